@@ -16,7 +16,8 @@ import pandas as pd
 import mfsa
 from benchmarks.peers import pyapprox_blue, pyapprox_mfmc, sparse_chaos
 from benchmarks.report import RESULTS
-from benchmarks.suite import DEVELOPMENT, HELD_OUT
+from benchmarks.suite.development import DEVELOPMENT
+from benchmarks.suite.held_out import HELD_OUT
 from mfsa.arrays import Array
 from mfsa.estimators.intervals import normal_quantile
 from mfsa.problems import Problem, Reference

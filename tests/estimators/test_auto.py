@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import mfsa
-from benchmarks import suite
+from benchmarks.suite import development, posing
 from mfsa import LowFidelity
 from mfsa.estimators.auto.design import SHARED
 from mfsa.estimators.auto.scatter import scattered_points
 
 ISHIGAMI = mfsa.problems.ishigami()
-JUMP = suite.oblique_jump()
+JUMP = development.oblique_jump()
 UNIT = stats.uniform()
 
 
@@ -50,7 +50,7 @@ def assert_covers(studies, exact):
 def sawtooth():
     """A wave too fast for any shape, which a linear scrambling confuses with other inputs."""
     parts = [{0: lambda x: np.sin(70 * x)}, {1: lambda x: 2 * x, 2: np.exp}]
-    return suite.sum_of_products([UNIT] * 3, parts)
+    return posing.sum_of_products([UNIT] * 3, parts)
 
 
 def unlearnable():
@@ -58,16 +58,16 @@ def unlearnable():
         {i: lambda x, a=sign * a: np.exp(1j * a * x) for i, a in enumerate((40, 33, 27))}
         for sign in (1, -1)
     ]
-    return suite.sum_of_products([UNIT] * 4, [*waves, {3: np.positive}])
+    return posing.sum_of_products([UNIT] * 4, [*waves, {3: np.positive}])
 
 
 @pytest.mark.parametrize(
     ("problem", "budget", "largest_error"),
     [
         (ISHIGAMI, 250, 1e-5),
-        (suite.g_function(), 500, 2e-3),
-        (suite.lognormal(), 300, 5e-3),
-        (suite.losses(), 700, 1e-2),
+        (development.g_function(), 500, 2e-3),
+        (development.lognormal(), 300, 5e-3),
+        (development.losses(), 700, 1e-2),
     ],
 )
 def test_smooth_kinked_long_tailed_and_discrete_models(problem, budget, largest_error):
@@ -90,7 +90,7 @@ def test_intervals_cover_where_the_surrogate_is_poor(problem, budget):
 
 
 def test_a_run_far_beyond_the_others_does_not_ruin_the_estimate():
-    problem, farthest = suite.weak_pairs(), []
+    problem, farthest = development.weak_pairs(), []
 
     def model(x):
         farthest.append(np.abs(x).max())

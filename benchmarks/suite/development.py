@@ -1,84 +1,22 @@
-"""Test problems with known indices, for the accuracy benchmark.
+"""The problems on which the default estimator was designed."""
 
-The default estimator was designed on ``DEVELOPMENT``. ``HELD_OUT`` was first run after that.
-It exposed faults in the intervals and the tails, which were repaired, so it is no longer blind.
-"""
-
-from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy import stats
 
 import mfsa
-from mfsa.arrays import Array, Model
+from benchmarks.suite.posing import (
+    UNIT,
+    Factor,
+    gauss_rules,
+    on_grid,
+    posed,
+    sum_of_products,
+    uniforms,
+)
+from mfsa.arrays import Array
 from mfsa.problems import Problem, Reference
-from mfsa.problems.quadrature import expectation, partial_variances
-
-Factor = Callable[[Array], Any]
-UNIT = stats.uniform()
-
-
-def posed(model: Model, laws: Sequence[Any], reference: Callable[[], Reference]) -> Problem:
-    """Name the inputs, and add a cheap model that sees each of them slightly displaced."""
-    medians = np.array([law.median() for law in laws])
-    shift = np.array([law.ppf(0.55) for law in laws]) - medians
-    is_continuous = np.array([hasattr(law, "pdf") for law in laws])
-
-    def displaced(x: Array) -> Array:
-        return model(x + is_continuous * (0.2 * shift - 0.05 * (x - medians)))
-
-    inputs = {f"x{i + 1}": law for i, law in enumerate(laws)}
-    return Problem(model, inputs, {"displaced": mfsa.LowFidelity(displaced, 0.01)}, reference)
-
-
-def sum_of_products(laws: Sequence[Any], products: Sequence[dict[int, Factor]]) -> Problem:
-    """The real sum of products of one-input factors, whose indices need 1-D integrals only."""
-
-    def model(x: Array) -> Array:
-        parts = (np.prod([h(x[:, i]) for i, h in each.items()], axis=0) for each in products)
-        return np.real(sum(parts))
-
-    def reference() -> Reference:
-        means, moments = [], []
-        for i, law in enumerate(laws):
-            x, weights = _fine_rule(law)
-            values = np.array([each.get(i, np.ones_like)(x) for each in products])
-            means.append(np.outer(values @ weights, values @ weights))
-            moments.append(values * weights @ values.T)
-
-        def square(given: Array) -> float:
-            return np.where(given[:, None, None], moments, means).prod(axis=0).sum().real
-
-        single = np.eye(len(laws), dtype=bool)
-        none, every = square(single.all(axis=0)), square(single.any(axis=0))
-        first = np.array([square(given) - none for given in single]) / (every - none)
-        total = np.array([every - square(~given) for given in single]) / (every - none)
-        integrals = [np.prod([_integral(h, laws[i]) for i, h in each.items()]) for each in products]
-        return Reference(float(np.real(sum(integrals))), every - none, first, total)
-
-    return posed(model, laws, reference)
-
-
-def _integral(factor: Factor, law: Any) -> complex:
-    x, weights = _fine_rule(law)
-    return factor(x) @ weights
-
-
-def _fine_rule(law: Any) -> tuple[Array, Array]:
-    if hasattr(law, "pmf"):
-        x = np.arange(law.ppf(1e-14), law.ppf(1 - 1e-14) + 1)
-        return x, law.pmf(x)
-    if law is UNIT:
-        # Gauss rules on 1000 cells, whose edges hold every kink and jump used here.
-        nodes, weights = np.polynomial.legendre.leggauss(4)
-        return (np.arange(1000)[:, None] + (nodes + 1) / 2).ravel() / 1000, np.tile(
-            weights, 1000
-        ) / 2000
-    scores = np.linspace(-8, 8, 4001)
-    x = np.where(scores < 0, law.ppf(stats.norm.cdf(scores)), law.isf(stats.norm.sf(scores)))
-    return x, stats.norm.pdf(scores) / stats.norm.pdf(scores).sum()
 
 
 def g_function() -> Problem:
@@ -122,6 +60,7 @@ def borehole() -> Problem:
     """The flow of water through a borehole: smooth, with eight uniform inputs."""
     lows = np.array([0.05, 100, 63070, 990, 63.1, 700, 1120, 9855])
     highs = np.array([0.15, 50000, 115600, 1110, 116, 820, 1680, 12045])
+    bounds = np.column_stack([lows, highs])
 
     def model(x: Array) -> Array:
         rw, r, tu, hu, tl, hl, length, kw = np.moveaxis(x, -1, 0)
@@ -135,22 +74,13 @@ def borehole() -> Problem:
         )
 
     def reference() -> Reference:
-        rules = [np.polynomial.legendre.leggauss(n) for n in (7, 14, 4, 3, 6, 3, 7, 4)]
-        points = [
-            low + (high - low) * (x + 1) / 2
-            for low, high, (x, _) in zip(lows, highs, rules, strict=True)
-        ]
-        weights = [w / 2 for _, w in rules]
+        points, weights = gauss_rules(bounds, (7, 14, 4, 3, 6, 3, 7, 4))
         # The radius r enters by its logarithm, so its rule is laid out in that.
-        points[1] = lows[1] * (highs[1] / lows[1]) ** ((rules[1][0] + 1) / 2)
+        points[1] = np.exp(np.interp(points[1], bounds[1], np.log(bounds[1])))
         weights[1] = weights[1] * points[1] / (weights[1] @ points[1])
-        values = model(np.stack(np.meshgrid(*points, indexing="ij"), axis=-1))
-        mean = expectation(values, weights)
-        variance = expectation((values - mean) ** 2, weights)
-        first, total = partial_variances(values, weights)
-        return Reference(mean, variance, first / variance, total / variance)
+        return on_grid(model, points, weights)
 
-    return posed(model, list(map(stats.uniform, lows, highs - lows)), reference)
+    return posed(model, uniforms(bounds), reference)
 
 
 def twenty_inputs() -> Problem:
@@ -225,8 +155,6 @@ DEVELOPMENT = {
     "eddy": mfsa.problems.eddy,
     "lognormal": lognormal,
     "oblique jump": oblique_jump,
-}
-HELD_OUT = {
     "borehole": borehole,
     "twenty inputs": twenty_inputs,
     "oscillatory": oscillatory,
