@@ -46,6 +46,16 @@ class Basis:
         terms = np.vstack([self.terms, other.terms + offsets * other.support])
         return Basis(self.axes, shapes, terms)
 
+    def nearest_terms(self, shapes: list[Array]) -> NDArray[np.intp]:
+        """Rewrite each term in other ``shapes``, taking for each factor the one most like it."""
+        inputs = zip(self.axes, self.shapes, shapes, self.terms.T, strict=True)
+        return np.column_stack(
+            [
+                np.abs(old.T @ axis.weighted(new)).argmax(axis=1)[own]
+                for axis, old, new, own in inputs
+            ]
+        )
+
     @cached_property
     def _factors(self) -> tuple[NDArray[np.intp], list[NDArray[np.intp]]]:
         """For each term, its rows in the stack of all shapes: the non-constant ones first."""

@@ -1,6 +1,6 @@
 """Finding the shapes and the candidate terms that suit one function."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,14 +8,19 @@ from numpy.typing import NDArray
 from mfsa.arrays import Array
 from mfsa.surrogates.chaos.axis import Axis
 from mfsa.surrogates.chaos.basis import Basis, Expansion
-from mfsa.surrogates.chaos.points import Points
-from mfsa.surrogates.chaos.selection import forward_selection
+from mfsa.surrogates.chaos.points import Points, Rows
+from mfsa.surrogates.chaos.screening import promising_terms
+from mfsa.surrogates.chaos.selection import TIE, forward_selection
 from mfsa.surrogates.chaos.shapes import LEARNED, SHAPES, principal_shapes, refit_shape
 
 # A fit from nothing sees this many rows, and improves its shapes this often.
-FIRST_ROWS, ROUNDS = 2048, 4
+FIRST_ROWS, ROUNDS = 2048, 8
+# A round or a search must cut the error to this share to earn another.
+STALL, SEARCH_STALL, SEARCHES = 0.92, 0.8, 2
+# The stored shapes are no more exact than this, as a mean square.
+EXACT = 1e-10
 # Candidate terms, for each square root of the rows.
-POOL = 19
+POOL, MAX_POOL = 19, 640
 # A generous variance for a coefficient, when the output's is 1.
 PRIOR = 2.0
 # A term whose mean square on the points is below this is mostly where there are none.
@@ -26,14 +31,22 @@ UNSEEN = 0.3
 
 @dataclass(frozen=True)
 class Structure:
-    """Candidate terms, most plausible first, with a variance for each coefficient.
+    """Candidate terms, with a variance for each coefficient and a rank of plausibility.
 
     ``freedom`` counts the numbers that were fitted to make the shapes.
     """
 
     basis: Basis
     prior: Array
+    surprise: Array
     freedom: int = 0
+
+    def extended(self, terms: NDArray[np.intp], prior: Array, surprise: Array) -> "Structure":
+        """Add those of ``terms`` that are new."""
+        terms = np.vstack([self.basis.terms, terms])
+        kept = np.sort(list({terms[t].tobytes(): t for t in range(len(terms))[::-1]}.values()))
+        prior, surprise = np.r_[self.prior, prior][kept], np.r_[self.surprise, surprise][kept]
+        return Structure(replace(self.basis, terms=terms[kept]), prior, surprise, self.freedom)
 
 
 @dataclass(frozen=True)
@@ -44,7 +57,7 @@ class Data:
     y: Array
     controls: Array
 
-    def __getitem__(self, rows: slice | NDArray[np.intp]) -> "Data":
+    def __getitem__(self, rows: Rows) -> "Data":
         return Data(self.points[rows], self.y[rows], self.controls[:, rows])
 
     def products(self, basis: Basis) -> Array:
@@ -75,13 +88,17 @@ class Fit:
         """The fitted function, without the controls."""
         return Expansion(self.structure.basis, self.coefficients)
 
+    def residual(self, data: Data) -> Array:
+        """What the terms and the controls leave of the output."""
+        return np.asarray(data.y - self.expansion(data.points) - self.slopes @ data.controls)
+
 
 def select(structure: Structure, data: Data) -> Fit:
     """Choose among the terms and the controls."""
     rows, terms, controls = len(data.y), len(structure.basis), len(data.controls)
     products = data.products(structure.basis) / rows
     gram, moments, total = products[:-1, :-1], products[-1, :-1], products[-1, -1]
-    surprise = np.r_[np.arange(terms), np.zeros(controls)]
+    surprise = np.r_[structure.surprise, np.zeros(controls)]
     prior = np.r_[structure.prior, np.full(controls, PRIOR)]
     chosen, values, residual = forward_selection(
         gram.__getitem__,
@@ -96,9 +113,23 @@ def select(structure: Structure, data: Data) -> Fit:
     coefficients = np.zeros(len(gram))
     coefficients[chosen] = values
     kept = np.union1d(0, chosen[chosen < terms])
-    sparse = Structure(structure.basis.subset(kept), prior[kept], structure.freedom)
+    sparse = Structure(structure.basis.subset(kept), prior[kept], surprise[kept], structure.freedom)
     error = residual / max(1 - structure.freedom / rows, 0.2) ** 2
     return Fit(sparse, coefficients[kept], coefficients[terms:], error)
+
+
+def _grown(structure: Structure, data: Data) -> Fit:
+    """Choose among the terms, then among those and any that the residual asks for."""
+    fit = select(structure, data)
+    for _ in range(SEARCHES if fit.error > EXACT else 0):
+        found, tried = promising_terms(fit.expansion, data.points, fit.residual(data))
+        if not len(found):
+            break
+        prior, surprise = np.outer([PRIOR * fit.error, tried / 5], np.ones(len(found)))
+        fit, last = select(fit.structure.extended(found, prior, surprise), data), fit
+        if fit.error > SEARCH_STALL * last.error:
+            return _best([last, fit])
+    return fit
 
 
 def _starts(axes: tuple[Axis, ...], rows: int) -> list[Structure]:
@@ -111,33 +142,43 @@ def _starts(axes: tuple[Axis, ...], rows: int) -> list[Structure]:
         shapes = [axis.orthonormal(f, SHAPES) for axis, f in zip(axes, family, strict=True)]
         energies = [0.2 / np.arange(1, each.shape[1]) ** 2.5 for each in shapes]
         terms, prior = _plausible_terms(energies, _pool_size(rows))
-        result.append(Structure(Basis(axes, shapes, terms), prior))
+        result.append(Structure(Basis(axes, shapes, terms), prior, np.arange(len(terms))))
     return result
 
 
-def learn(data: Data, axes: tuple[Axis, ...]) -> Fit:
+def learn(data: Data, axes: tuple[Axis, ...], rounds: int = ROUNDS) -> Fit:
     """Fit from nothing."""
     first = data[:FIRST_ROWS]
-    options = [select(structure, first) for structure in _starts(axes, len(first.y))]
-    best = min(options, key=lambda fit: fit.error)
-    return min(best, _refined(first, best, ROUNDS), key=lambda fit: fit.error)
+    options = [_grown(structure, first) for structure in _starts(axes, len(first.y))]
+    best = _best(options)
+    return _best([best, _refined(first, best, rounds)])
 
 
 def relearn(data: Data, earlier: Fit) -> Fit:
     """Fit shapes, terms and coefficients afresh, taking only hints from an ``earlier`` fit."""
-    return _refined(data, select(earlier.structure, data), rounds=1)
+    return _refined(
+        data,
+        select(replace(earlier.structure, surprise=np.arange(len(earlier.coefficients))), data),
+        rounds=1,
+    )
 
 
 def _refined(data: Data, fit: Fit, rounds: int) -> Fit:
     fits = [fit]
     for _ in range(rounds):
-        fit = select(_improved(data, fits[-1]), data)
+        fit = _grown(_improved(data, fits[-1]), data)
         if _runs_wild(fit, fits[-1]):
             break
         fits.append(fit)
-        if fits[-1].error > 0.85 * fits[-2].error or fits[-1].error < 1e-11:
+        if fits[-1].error > STALL * fits[-2].error or fits[-1].error < EXACT:
             break
-    return min(fits[1:] or fits, key=lambda fit: fit.error)
+    return _best(fits[1:] or fits)
+
+
+def _best(fits: list[Fit]) -> Fit:
+    """The fit with the least error. Of two that only round-off separates, the first."""
+    least = min(fit.error for fit in fits)
+    return next(fit for fit in fits if fit.error <= (1 + TIE) * least)
 
 
 def _runs_wild(new: Fit, old: Fit) -> bool:
@@ -147,14 +188,14 @@ def _runs_wild(new: Fit, old: Fit) -> bool:
 
 
 def _pool_size(rows: int) -> int:
-    return int(np.clip(POOL * np.sqrt(rows), 100, 1000))
+    return int(np.clip(POOL * np.sqrt(rows), 100, MAX_POOL))
 
 
 def _improved(data: Data, fit: Fit) -> Structure:
     """Rotate each input's shapes to its principal ones, refit those, and list new candidates."""
     points, rows, error = data.points, len(data.y), max(fit.error, 1e-16)
     basis, own = fit.structure.basis, fit.coefficients
-    residual = data.y - fit.expansion(points) - fit.slopes @ data.controls
+    residual = fit.residual(data)
     variance = max(float(own[1:] @ own[1:]) + error, 1e-12)
     shapes, energies, freedom = [], [], 0
     for i, axis in enumerate(basis.axes):
@@ -173,7 +214,10 @@ def _improved(data: Data, fit: Fit) -> Structure:
         unseen = UNSEEN * error * (0.1 + np.sqrt(energy.sum() / variance)) / order**2
         energies.append((np.pad(energy, (0, len(order)))[: len(order)] + unseen) / variance)
     terms, prior = _plausible_terms(energies, _pool_size(rows))
-    return Structure(Basis(basis.axes, shapes, terms), np.r_[PRIOR, variance * prior[1:]], freedom)
+    prior = np.r_[PRIOR, variance * prior[1:]]
+    plausible = Structure(Basis(basis.axes, shapes, terms), prior, np.arange(len(terms)), freedom)
+    surprise = np.full(len(basis), len(terms))
+    return plausible.extended(basis.nearest_terms(shapes), PRIOR * own**2 + error, surprise)
 
 
 def _plausible_terms(energies: list[Array], size: int) -> tuple[NDArray[np.intp], Array]:

@@ -10,6 +10,8 @@ from mfsa.arrays import Array
 from mfsa.sampling import Inputs
 from mfsa.surrogates.chaos.axis import Axis, axis_of
 
+Rows = slice | NDArray[np.intp]
+
 # About this many inputs of a point are drawn from the wide, tail-seeking law.
 TAIL_DRAWS = 0.8
 MAX_TAIL_SHARE = 0.17
@@ -45,7 +47,7 @@ class Points:
     def __len__(self) -> int:
         return len(self.weights)
 
-    def __getitem__(self, rows: slice | NDArray[np.intp]) -> "Points":
+    def __getitem__(self, rows: Rows) -> "Points":
         return Points(self.cells[:, rows], self.fractions[:, rows], self.weights[rows])
 
     def read(self, input_index: int, functions: Array) -> Array:

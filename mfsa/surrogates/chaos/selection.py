@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from mfsa.arrays import Array
 
-PATIENCE = 8
+# Steps without a better fit before the search ends; a long fit gets a few more.
+PATIENCE = 5
 SEARCH = 1.6
 MAX_TERMS = 600
 # Sums of squares below this share of the total are round-off.
@@ -24,7 +25,7 @@ def forward_selection(
     rows: float,
     surprise: Array,
     prior: Array,
-    visible: Array | float = 0.0,
+    visible: Array | None = None,
 ) -> tuple[NDArray[np.intp], Array, float]:
     """Choose columns one by one, and return them, their coefficients and the sum of squares left.
 
@@ -51,12 +52,16 @@ def forward_selection(
     stiffness, smallest = 1 / (rows * prior), 1e-9 * norms + 1e-300
     charged, best, best_count = 0.0, total, 0
     for step in range(limit):
+        if step > best_count + PATIENCE + best_count // 32:
+            break
         seen = np.maximum(left, smallest)
-        price = (1 + SEARCH * np.log1p(surprise / (step + 1))) * np.maximum(1, visible / seen)
+        price = 1 + SEARCH * np.log1p(surprise / (step + 1))
+        if visible is not None:
+            price *= np.maximum(1, visible / seen)
         gain = overlap**2 / (seen + best * stiffness) * (left > smallest)
         merit = gain / price
-        pick = int(np.argmax(merit >= (1 - TIE) * merit.max()))
-        if gain[pick] <= FLOOR * total or step > best_count + PATIENCE:
+        pick = int((merit >= (1 - TIE) * merit[merit.argmax()]).argmax())
+        if gain[pick] <= FLOOR * total:
             break
         size = np.sqrt(left[pick])
         direction = factor[step] = (column(pick) - factor[:step, pick] @ factor[:step]) / size

@@ -15,6 +15,8 @@ LEARNED = 3
 KNOTS = 128
 # A jump is a ramp over this many points, so that its uncertain place shows in the residuals.
 RAMP_POINTS = 6
+# It needs this many on either side. Fitted to a last point alone, it could be of any height.
+POINTS_BESIDE = 3
 
 
 def principal_shapes(
@@ -58,7 +60,7 @@ def refit_shape(
     diagonal = binned(square * left**2, square * right**2)
     beside = np.bincount(cells, square * left * right, nodes - 1)
     seen = len(points) * square.sum() ** 2 / (len(points) * square @ square)
-    atoms, squares, products, surprise = _atoms(axis, _ramp_cells(nodes, seen))
+    atoms, squares, products, surprise, margins = _atoms(axis, _ramp_cells(nodes, seen))
 
     def column(j: int) -> Array:
         result = diagonal * atoms[j]
@@ -68,7 +70,7 @@ def refit_shape(
 
     chosen, coefficients, _ = forward_selection(
         column,
-        squares @ diagonal + 2 * products @ beside,
+        (squares @ diagonal + 2 * products @ beside) * (margins * seen >= POINTS_BESIDE),
         atoms @ binned(weight * target * left, weight * target * right),
         float(points.weights @ target**2) / len(points),
         rows,
@@ -83,21 +85,26 @@ def _ramp_cells(nodes: int, points: float) -> int:
 
 
 @lru_cache(maxsize=64)
-def _atoms(axis: Axis, ramp: int) -> tuple[Array, Array, Array, Array]:
-    """Polynomials, kinks and jumps of unit norm, as rows, and how surprising each would be."""
+def _atoms(axis: Axis, ramp: int) -> tuple[Array, Array, Array, Array, Array]:
+    """Polynomials, kinks and jumps of unit norm, as rows, and their squares and products.
+
+    Also tells how surprising each would be, and for a jump the share of points on its lesser side.
+    """
     index = np.arange(len(axis.levels))
     smooth = axis.orthonormal(axis.legendre, axis.legendre.shape[1])
     natural = axis.orthonormal(axis.natural, axis.natural.shape[1])[:, 1:]
     if axis.discrete:
-        local = np.eye(len(index))[:, :-1]
+        local, sides = np.eye(len(index))[:, :-1], np.empty(0)
     else:
         knots = np.linspace(0, 1, KNOTS + 1)[1:-1]
         kinks = np.abs(axis.levels[:, None] - np.interp(knots, axis.design, axis.levels))
         starts = index[: -ramp : max(1, ramp // 4)]
         local = np.hstack([kinks, np.clip((index[:, None] - starts) / ramp, 0, 1)])
+        sides = np.minimum(axis.design[starts], 1 - axis.design[starts + ramp])
     atoms = np.hstack([smooth, natural, local])
     atoms = np.ascontiguousarray((atoms / np.sqrt(np.sum(atoms * axis.weighted(atoms), axis=0))).T)
     surprise = np.r_[
         np.arange(smooth.shape[1]), 1 + np.arange(natural.shape[1]), [300.0] * local.shape[1]
     ]
-    return atoms, atoms**2, atoms[:, 1:] * atoms[:, :-1], surprise
+    margins = np.r_[np.full(len(atoms) - len(sides), np.inf), sides]
+    return atoms, atoms**2, atoms[:, 1:] * atoms[:, :-1], surprise, margins
