@@ -22,7 +22,11 @@ MAX_RUNS_PER_BUDGET, MAX_CHEAP_VALUES, TRAINING_PER_BUDGET = 40, 2**23, 6
 # A surrogate's squared error is taken to fall as this power of the runs, to a floor.
 LEARNING_RATE, ERROR_FLOOR = 0.7, 1e-9
 # The pilot's errors are rough, so cheap models must promise a clear gain.
-LEAST_GAIN = 1.3
+LEAST_GAIN = 1.15
+# A cheap model may be no help at this many runs in a pilot that happens to show none.
+MISSED_RUNS = 2
+# A fit that only guides a choice or a later fit stops early.
+QUICK_ROUNDS, QUICK_ROWS = 4, 1024
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,15 @@ class Choice:
         return np.asarray(np.sum(parts, axis=0))
 
 
+@dataclass(frozen=True)
+class Trial:
+    """A fit to the pilot. ``evenness`` is its residuals' mean size over their root mean square."""
+
+    error: float
+    evenness: float
+    weights: dict[str, Array]
+
+
 def choose(design: Design, budget: float) -> Plan[Choice]:
     """Run a pilot, and pick the models that most reduce what a surrogate leaves unexplained."""
     costs = design.ledger.costs
@@ -57,24 +70,28 @@ def choose(design: Design, budget: float) -> Plan[Choice]:
     rows = int(np.clip(rows, MIN_PILOT_ROWS, MAX_PILOT_ROWS))
     yield from design.run({(name, SHARED): rows for name in [EXPENSIVE, *tried]})
 
-    alone = _pilot_fit(design, [])[0]
+    alone = _pilot_fit(design, [])
     options = [_pilot_fit(design, [name]) for name in tried]
     if len(tried) > 1:
         options.append(_pilot_fit(design, tried))
     most = min(MAX_RUNS_PER_BUDGET * budget, MAX_CHEAP_VALUES / len(design.inputs))
     forecasts = [
-        _forecast(alone, error, sum(costs[name] for name in weights), rows, budget, most)
-        for error, weights in options
+        _forecast(
+            alone.error, each.error, sum(map(costs.__getitem__, each.weights)), rows, budget, most
+        )
+        for each in options
     ]
     best = int(np.argmin([error for error, _ in forecasts]))
-    weights, (forecast, runs) = options[best][1], forecasts[best]
-    if LEAST_GAIN * forecast > _error_of_mean(alone, rows, budget):
+    weights, (forecast, runs) = options[best].weights, forecasts[best]
+    # An error that rests on a few runs may be bad luck, and to drop a good model costs dearly.
+    forecast *= options[best].evenness / alone.evenness
+    if LEAST_GAIN * forecast > _error_of_mean(alone.error, rows, budget):
         weights, runs = {}, 0
-    for name, (error, _) in zip(tried, options, strict=False):
+    for name, option in zip(tried, options, strict=False):
         verdict = "used" if name in weights else "left out after the pilot"
         reasons[name] = (
-            f"{verdict}: with it a surrogate leaves {error:.1g} of the variance unexplained, "
-            f"and without any {alone:.1g}"
+            f"{verdict}: with it a surrogate leaves {option.error:.1g} of the variance "
+            f"unexplained, and without any {alone.error:.1g}"
         )
     training = int(min(runs / 2, TRAINING_PER_BUDGET * budget, MAX_TRAINING_ROWS))
     return Choice(reasons, rows, weights, training, runs - training)
@@ -86,7 +103,7 @@ def learn_controls(design: Design, choice: Choice) -> list[Fit]:
         return []
     points, sums = design.points(TRAINING, choice.training_rows), choice.combined(design, TRAINING)
     outputs = [training_data(points, standardised(y)[0], None) for y in sums.T]
-    return [relearn(data, learn(data, design.axes)) for data in outputs]
+    return [relearn(data, learn(data[:QUICK_ROWS], design.axes, QUICK_ROUNDS)) for data in outputs]
 
 
 def extended(design: Design, choice: Choice, fits: list[Fit]) -> list[Control | None]:
@@ -97,23 +114,31 @@ def extended(design: Design, choice: Choice, fits: list[Fit]) -> list[Control | 
     controls: list[Control | None] = []
     for fit, seen, y in zip(fits, training, shared, strict=True):
         _, centre, spread = standardised(seen)
-        control = Control((y - centre) / spread, fit.expansion, fit.error) if spread else None
-        controls.append(control)
+        if not spread:
+            controls.append(None)
+            continue
+        scaled = (y - centre) / spread
+        residual = scaled - fit.expansion(design.points(SHARED, len(y)))
+        controls.append(Control(scaled, residual, fit.expansion, fit.error))
     return controls
 
 
-def _pilot_fit(design: Design, names: list[str]) -> tuple[float, dict[str, Array]]:
-    """Fit the pilot with some cheap models. Returns the mean error, and those models' weights."""
+def _pilot_fit(design: Design, names: list[str]) -> Trial:
+    """Fit the pilot with some cheap models, and average over the outputs."""
     outputs = np.array([design.ledger.outputs(name, SHARED).T for name in [EXPENSIVE, *names]])
     points = design.points(SHARED, outputs.shape[2])
-    errors, weights = [], []
+    errors, evenness, weights = [], [], []
     for models in outputs.swapaxes(0, 1):
         scaled, _, spreads = map(np.array, zip(*map(standardised, models), strict=True))
-        fit = learn(Data(points, scaled[0], scaled[1:]), design.axes)
+        data = Data(points, scaled[0], scaled[1:])
+        fit = learn(data, design.axes, QUICK_ROUNDS)
+        sizes = np.abs(points.weights * fit.residual(data)) + np.sqrt(ERROR_FLOOR)
+        evenness.append(sizes.mean() / np.sqrt(np.mean(sizes**2)))
         errors.append(max(fit.error, ERROR_FLOOR))
         weights.append(fit.slopes / np.where(spreads[1:], spreads[1:], 1))
     named = zip(names, np.transpose(weights), strict=True)
-    return float(np.mean(errors)), {name: weight for name, weight in named if weight.any()}
+    used = {name: weight for name, weight in named if weight.any()}
+    return Trial(float(np.mean(errors)), float(np.mean(evenness)), used)
 
 
 def _forecast(
@@ -124,6 +149,7 @@ def _forecast(
         return np.inf, 0
     runs = np.minimum(CHEAP_SHARES * budget / cost, most)
     shared = (budget - cost * runs) / (1 + cost)
+    helped = max(helped, MISSED_RUNS * alone / rows)
     errors = _error_of_mean(helped, rows, shared) + _error_of_mean(alone, rows, runs / 2)
     return float(errors.min()), int(runs[errors.argmin()])
 

@@ -1,14 +1,17 @@
 """Where the default estimator runs the models."""
 
+import zlib
 from collections.abc import Mapping
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mfsa.arrays import Array
 from mfsa.estimators.auto.scatter import scattered_points
 from mfsa.estimators.ledger import Ledger
+from mfsa.running.models import EXPENSIVE
 from mfsa.running.requests import Plan
-from mfsa.sampling import Inputs
+from mfsa.sampling import Inputs, stream
 from mfsa.surrogates.chaos.points import Points, axes_of, levels_of
 
 # Every model runs on the first rows of SHARED. Cheap models are learned on a stream of their own.
@@ -45,3 +48,18 @@ class Design:
     def run(self, wanted: Mapping[tuple[str, str], int]) -> Plan[None]:
         """Bring each ``(model, stream)`` up to its wanted number of runs."""
         return self.ledger.extend(wanted, lambda *rows: self.values(self.coordinates(*rows)))
+
+    def draw(self, chances: Array, count: int) -> NDArray[np.intp]:
+        """Pick rows systematically, so that each comes up about as often as its chance says."""
+        rng = stream(self.seed, "bases")
+        marks = rng.permutation((np.arange(count) + rng.random()) / count)
+        return np.searchsorted(np.cumsum(chances)[:-1], marks)
+
+    def run_chosen(self, kind: str, choices: bytes, coordinates: Array) -> Plan[Array]:
+        """Run the expensive model at points that depend on earlier outputs.
+
+        A stream's name must fix its points, so it holds a checksum of the ``choices`` behind them.
+        """
+        key, x = (EXPENSIVE, f"{kind} {zlib.crc32(choices):08x}"), self.values(coordinates)
+        yield from self.ledger.extend({key: len(x)}, lambda *_: x)
+        return self.ledger.outputs(*key)

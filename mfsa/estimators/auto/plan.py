@@ -1,12 +1,14 @@
 """The rounds of runs that the default estimator asks for."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from mfsa.estimators.allocation import MIN_ROWS, whole_part
-from mfsa.estimators.auto import cheap, probes
-from mfsa.estimators.auto.correction import HeldOut, corrected_indices, corrected_mean
+from mfsa.estimators.auto import cheap, focus, probes
+from mfsa.estimators.auto.correction import corrected_indices, corrected_mean
 from mfsa.estimators.auto.design import SHARED, TRAINING, Design
 from mfsa.estimators.auto.folds import Control, cross_fit, training_data
+from mfsa.estimators.auto.held_out import HeldOut
 from mfsa.estimators.auto.remainder import residual_shares
 from mfsa.estimators.intervals import Estimate
 from mfsa.estimators.ledger import Ledger
@@ -17,7 +19,7 @@ from mfsa.running.requests import Plan
 from mfsa.sampling import Inputs
 from mfsa.surrogates.chaos.learning import FIRST_ROWS, Fit, learn
 
-SURVEY_SHARE = 0.65
+SURVEY_SHARE = 2 / 3
 MIN_RUNS = 24
 
 
@@ -56,19 +58,28 @@ def auto_plan(
     yield from run(rows)
     require_variation(ledger.outputs(EXPENSIVE, SHARED))
     learned = cheap.learn_controls(design, choice)
-    surveys, error = _survey(design, cheap.extended(design, choice, learned))
-
-    stars = star_runs = 0
-    if isinstance(quantity, Indices):
-        stars = probes.star_count(quantity, available, error)
-        star_runs = stars * len(probes.redrawn_sets(quantity))
-    rows = affordable(available - star_runs)
-    yield from run(rows)
     controls = cheap.extended(design, choice, learned)
-    estimates = yield from _estimate(design, quantity, controls, surveys, stars, confidence)
+    surveys, error = _survey(design, controls)
+
+    if isinstance(quantity, Indices):
+        count = probes.star_count(quantity, available, error)
+        placed, purpose = (
+            count * len(probes.redrawn_sets(quantity)),
+            "to split what it leaves unexplained",
+        )
+    else:
+        count = placed = focus.focus_count(design, controls, surveys, affordable(available))
+        purpose = "where the cheap model is rough"
+    rows = affordable(available - placed)
+    yield from run(rows)
+    held_out = _held_out(design, cheap.extended(design, choice, learned), surveys)
+    if isinstance(quantity, Indices):
+        estimates = yield from _indices(design, held_out, quantity, count, confidence)
+    else:
+        estimates = yield from _means(design, held_out, count, confidence)
 
     reason = f"{rows:,} scattered points to fit and correct a surrogate"
-    reason += f", {star_runs:,} to split what it leaves unexplained" if stars else ""
+    reason += f", {placed:,} {purpose}" if placed else ""
     spending = ledger.spending({EXPENSIVE: reason, **choice.reasons})
     return Findings(estimates, ledger.several_outputs, "auto", spending)
 
@@ -85,32 +96,44 @@ def _survey(design: Design, controls: Sequence[Control | None]) -> tuple[list[Fi
     return fits, max(errors)
 
 
-def _estimate(
-    design: Design,
-    quantity: Quantity,
-    controls: Sequence[Control | None],
-    surveys: list[Fit],
-    count: int,
-    confidence: float,
-) -> Plan[list[Estimate]]:
-    """Cross-fit each output, run ``count`` stars, and correct."""
-    outputs = [standardised(y) for y in design.ledger.outputs(EXPENSIVE, SHARED).T]
+def _held_out(
+    design: Design, controls: Sequence[Control | None], surveys: list[Fit]
+) -> list[HeldOut]:
+    """Cross-fit each output."""
     held_out = []
-    for (y, _, _), control, survey in zip(outputs, controls, surveys, strict=True):
+    outputs = design.ledger.outputs(EXPENSIVE, SHARED).T
+    for output, control, survey in zip(outputs, controls, surveys, strict=True):
+        y, centre, spread = standardised(output)
         points = design.points(SHARED, len(control.y if control else y))
-        held_out.append(HeldOut(points, y, cross_fit(points, y, control, survey), control))
-    scales = [output[1:] for output in outputs]
-    if not isinstance(quantity, Indices):
-        means = [corrected_mean(runs, confidence) for runs in held_out]
-        return [mean.rescaled(*scale) for mean, scale in zip(means, scales, strict=True)]
+        folds = cross_fit(points, y, control, survey)
+        held_out.append(HeldOut(points, y, centre, spread, folds, control))
+    return held_out
 
+
+def _means(
+    design: Design, held_out: list[HeldOut], count: int, confidence: float
+) -> Plan[list[Estimate]]:
+    """Make ``count`` focused runs, and correct each output's mean."""
+    if count:
+        focused = yield from focus.run_focused(design, [runs.control for runs in held_out], count)
+        held_out = [
+            replace(runs, focus=replace(focused, y=runs.scaled(y)))
+            for runs, y in zip(held_out, focused.y.T, strict=True)
+        ]
+    return [
+        corrected_mean(runs, confidence).rescaled(runs.centre, runs.spread) for runs in held_out
+    ]
+
+
+def _indices(
+    design: Design, held_out: list[HeldOut], indices: Indices, count: int, confidence: float
+) -> Plan[list[Estimate]]:
+    """Run ``count`` stars, and correct each output's indices."""
     every = [runs.folds for runs in held_out]
-    stars = (yield from probes.run_stars(design, quantity, every, count)) if count else None
+    stars = (yield from probes.run_stars(design, indices, every, count)) if count else None
     estimates = []
-    for k, (runs, (centre, spread)) in enumerate(zip(held_out, scales, strict=True)):
-        measured = (
-            stars.shares(design, runs.folds, (stars.y[..., k] - centre) / spread) if stars else None
-        )
-        shares = residual_shares(design, quantity, runs.folds, measured)
-        estimates.append(corrected_indices(runs, quantity, *shares, confidence))
+    for k, runs in enumerate(held_out):
+        measured = stars.shares(design, runs.folds, runs.scaled(stars.y[..., k])) if stars else None
+        shares = residual_shares(design, indices, runs.folds, measured)
+        estimates.append(corrected_indices(runs, indices, *shares, confidence))
     return estimates

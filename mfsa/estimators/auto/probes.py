@@ -1,6 +1,5 @@
 """Pick-freeze runs on the residual, where it is large, to see which inputs it depends on."""
 
-import zlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,9 +9,7 @@ from mfsa.arrays import Array
 from mfsa.estimators.auto.design import SHARED, Design
 from mfsa.estimators.auto.folds import Fold, residuals
 from mfsa.estimators.quantities import Indices
-from mfsa.running.models import EXPENSIVE
 from mfsa.running.requests import Plan
-from mfsa.sampling import stream
 from mfsa.surrogates.chaos.points import Points
 
 # Of the budget: when a surrogate explains nearly everything, and when it explains little.
@@ -71,18 +68,13 @@ def run_stars(
 ) -> Plan[Stars]:
     """Draw bases by the size of their residuals in any output, and run a star at each."""
     chances = np.mean([_chances(design, folds) for folds in outputs], axis=0)
-    rng = stream(design.seed, "bases")
-    marks = rng.permutation((np.arange(count) + rng.random()) / count)
-    bases = np.searchsorted(np.cumsum(chances)[:-1], marks)
+    bases = design.draw(chances, count)
     old, new = design.coordinates(SHARED, len(chances))[bases], design.unweighted("redrawn", count)
     sets = redrawn_sets(indices)
     coordinates = np.where(sets, new[:, None], old[:, None])
-    # These points depend on earlier outputs, so the stream's name must fix them.
-    name = f"stars {zlib.crc32(bases.astype('<i8').tobytes() + sets.tobytes()):08x}"
-    x = design.values(np.vstack(list(coordinates)))
-    yield from design.ledger.extend({(EXPENSIVE, name): len(x)}, lambda *_: x)
-    y = design.ledger.outputs(EXPENSIVE, name).reshape(count, len(sets), -1)
-    return Stars(bases, chances[bases], coordinates, y)
+    choices = bases.astype("<i8").tobytes() + sets.tobytes()
+    y = yield from design.run_chosen("stars", choices, np.vstack(list(coordinates)))
+    return Stars(bases, chances[bases], coordinates, y.reshape(count, len(sets), -1))
 
 
 def _chances(design: Design, folds: list[Fold]) -> Array:

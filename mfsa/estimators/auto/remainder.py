@@ -10,20 +10,26 @@ from mfsa.estimators.quantities import Indices
 COMPARED_POINTS = 512
 NEIGHBOUR_ROWS = 16384
 # What a fit leaves out has more interaction in it than its uncertain terms have.
-MAIN_EFFECT_WEIGHT = 0.5
+MAIN_EFFECT_WEIGHT, FIRST_ORDER_WEIGHT = 0.5, 0.5
 # The guess's variance on the development problems, as a multiple of the share.
-GUESS_VARIANCE = 0.045
+GUESS_VARIANCE = 0.1
+# If nothing is explained, the guess moves this far towards one half, and gains this variance.
+BLIND_PULL, BLIND_VARIANCE = 0.4, 0.06
 # With no stars to check it, the guess loses credit as the residual's variance times the runs
 # passes this.
 UNCHECKED = 8.0
+# Variances that a guess gains without stars: with much at stake, and with little.
+RISKY, HARMLESS = 0.09, 0.2
+# The variance from a star yet to come, as a multiple of the most that it could add.
+NEXT_STAR = 0.35
 # Standard errors: of a first-order share, of what a pair could hold, and of the room to rise.
-FIRST_ORDER_ERROR, PAIR_ERROR, ROOM = 0.5, 0.3, 0.25
+FIRST_ORDER_ERROR, PAIR_ERROR, ROOM = 0.6, 0.3, 0.06
+# The last grows by this much if nothing is explained.
+BLIND_ROOM = 0.15
 # A term with about this many times the variance of a fitted coefficient can go unnoticed.
-UNNOTICED = 9.0
+UNNOTICED = 18.0
 # Stars overrule the guess when they differ from it by this many of their own variances.
-CONFLICT = 2.5
-# How far an error leans upwards, as in the score interval for a small proportion.
-SKEW = 2.0
+CONFLICT = 0.8
 
 
 def residual_shares(
@@ -49,10 +55,13 @@ def residual_shares(
     total[:d] += max(1 - total[:d].sum(), 0) * doubt[:d] / (doubt[:d].sum() + 1e-300)
 
     rough = _neighbour_shares(design, residual[:NEIGHBOUR_ROWS], weights[:NEIGHBOUR_ROWS])
-    first, first_doubt = _first_order(np.maximum(guess[:d], rough), total[:d], doubt[:d], blind)
+    alone = np.maximum(FIRST_ORDER_WEIGHT * guess[:d], rough)
+    first, first_doubt = _first_order(alone, total[:d], doubt[:d], blind)
     pairs, pair_doubt = _second_order(guess[probed.stop :], total[:d] - first, indices)
-    shares, doubts = np.r_[first, total, pairs], np.r_[first_doubt, doubt, pair_doubt]
-    errors = np.hypot(_skewed(shares, np.sqrt(doubts)), UNNOTICED / len(residual))
+    shares, leaning = np.r_[first, total, pairs], np.sqrt(np.r_[doubt, pair_doubt])
+    errors = np.hstack([np.sqrt([first_doubt] * 2), _skewed(shares[d:], leaning)])
+    errors[1] = np.minimum(errors[1], (1 - shares) / 1.5)
+    errors = np.hypot(errors, UNNOTICED / len(residual))
     turned = d + np.flatnonzero(closed)
     shares[turned], errors[:, turned] = 1 - shares[turned], errors[::-1, turned]
     return shares, errors
@@ -62,24 +71,25 @@ def _totals(
     guess: Array, fitted: Array, stars: tuple[Array, Array] | None, blind: float, runs: int
 ) -> tuple[Array, Array]:
     """Give total shares and their variances. ``blind`` is the share of variance unexplained."""
-    total = guess + blind * (0.5 - guess)
+    total = guess + BLIND_PULL * blind * (0.5 - guess)
     # An input that matters to the surrogate may matter to the residual, even if the folds agree.
     scale = np.maximum(total, np.sqrt(fitted))
-    doubt = GUESS_VARIANCE * scale * (1 - 0.7 * scale) + blind**2 / 4
+    doubt = GUESS_VARIANCE * scale * (1 - 0.7 * scale) + BLIND_VARIANCE * blind**2
     if stars:
         total, doubt = _updated(total, doubt, *stars)
         # A small share shows in few stars, and the next one might have been the first.
-        return total, doubt + np.minimum(8 * scale, 1) * ((1 - total) / (len(stars[0]) + 4)) ** 2
+        step = (1 - total) / (len(stars[0]) + 4)
+        return total, doubt + NEXT_STAR * np.minimum(8 * scale, 1) * step**2
     stake = runs * blind
     # With little at stake only the smallest indices feel any doubt, so it costs almost nothing.
-    unchecked = (stake / (stake + UNCHECKED)) ** 2 + np.minimum(4 * scale, 1) / (1 + 4 * stake)
-    return total, doubt + unchecked / 16
+    harmless = HARMLESS * np.minimum(4 * scale, 1) / (1 + 4 * stake)
+    return total, doubt + harmless + RISKY * (stake / (stake + UNCHECKED)) ** 2
 
 
 def _skewed(shares: Array, error: Array) -> Array:
     """The guess misses what every fold misses, so a small share is more often too low than high."""
-    upwards = error + SKEW * error**2 * np.maximum(1 - 2 * shares, 0) / (shares + error + 1e-300)
-    return np.array([error, np.minimum(upwards, (1 - shares) / 1.5)])
+    lean = error**2 / (np.maximum(shares, 0) + error + 1e-300)
+    return np.array([error - lean, error + lean * np.maximum(1 - 2 * shares, 0)])
 
 
 def _first_order(guess: Array, total: Array, doubt: Array, blind: float) -> tuple[Array, Array]:
@@ -93,7 +103,7 @@ def _first_order(guess: Array, total: Array, doubt: Array, blind: float) -> tupl
     margin = np.sqrt(doubt)
     room = most(total + margin, total - margin) - share
     fall = share - np.maximum(1 - (np.sum(total + margin) - total - margin), 0)
-    return share, (FIRST_ORDER_ERROR * fall) ** 2 + ((ROOM + blind / 2) * room) ** 2
+    return share, (FIRST_ORDER_ERROR * fall) ** 2 + ((ROOM + BLIND_ROOM * blind) * room) ** 2
 
 
 def _second_order(guess: Array, interacting: Array, indices: Indices) -> tuple[Array, Array]:
