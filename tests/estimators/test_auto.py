@@ -68,6 +68,7 @@ def unlearnable():
         (development.g_function(), 500, 2e-3),
         (development.lognormal(), 300, 5e-3),
         (development.losses(), 700, 1e-2),
+        (development.weak_pairs(), 700, 2e-3),
     ],
 )
 def test_smooth_kinked_long_tailed_and_discrete_models(problem, budget, largest_error):
@@ -107,6 +108,40 @@ def test_a_mean_covers_when_the_cheap_model_is_wrong_only_beside_a_jump():
     options = {"budget": 200, "low": JUMP.low}
     means = [mfsa.mean(JUMP.model, JUMP.inputs, rng=rng, **options) for rng in range(40)]
     assert_covers([[[m.value, *m.interval]] for m in means], JUMP.reference().mean)
+
+
+def test_focused_runs_halve_the_error_of_mfmc_beside_a_jump_without_bias():
+    means = [mfsa.mean(JUMP.model, JUMP.inputs, budget=400, low=JUMP.low, rng=s) for s in range(30)]
+    assert sum("rough" in m.spending["expensive"].reason for m in means) > 20
+    assert all(398 < m.cost <= 400 for m in means)
+    errors = np.array([m.value for m in means]) - JUMP.reference().mean
+    assert abs(errors.mean()) < 4 * errors.std() / np.sqrt(len(errors))
+
+    x, cheap = mfsa.Inputs(JUMP.inputs).sample(2**16, 0, "sobol"), JUMP.low["displaced"]
+    known = LowFidelity(None, cheap.cost, np.corrcoef(JUMP.model(x), cheap.model(x))[0, 1])
+    best = mfsa.allocate(400, [known], method="mfmc", variance=JUMP.reference().variance)
+    squares = errors**2
+    assert squares.mean() < best.mse / 2 + 2 * squares.std() / np.sqrt(len(errors))
+
+
+def test_focused_runs_serve_several_outputs_in_their_own_units():
+    def both(model):
+        return lambda x: np.outer(model(x), [1, -50]) + np.array([0, 7])
+
+    low = LowFidelity(both(JUMP.low["displaced"].model), 0.01)
+    result = mfsa.mean(both(JUMP.model), JUMP.inputs, budget=400, low=low, rng=1)
+    assert "rough" in result.spending["expensive"].reason
+    assert_near(result.value[0], result.interval[0], JUMP.reference().mean)
+    assert result.value[1] == pytest.approx(7 - 50 * result.value[0])
+
+
+def test_a_mean_covers_when_no_run_meets_the_strip_that_the_cheap_model_gets_wrong():
+    def step(edge):
+        return lambda x: (x[:, 0] > edge) * (1 + x[:, 1]) + np.sin(3 * x[:, 2])
+
+    inputs, low = dict.fromkeys("abc", UNIT), LowFidelity(step(0.38), 0.01)
+    means = [mfsa.mean(step(0.37), inputs, budget=80, low=low, rng=rng) for rng in range(60)]
+    assert_covers([[[m.value, *m.interval]] for m in means], 0.63 * 1.5 + (1 - np.cos(3)) / 3)
 
 
 def test_the_mean_of_ishigami_beats_every_linear_estimator():

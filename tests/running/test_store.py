@@ -21,6 +21,8 @@ from tests.running.models import INPUTS, Counted, Logged, assert_same, coarse, f
 
 # Written by study(budget=200, store=...). Never write it again: it guards the format.
 VERSION_1 = Path(__file__).with_name("version-1.sqlite")
+# Written by release 0.1.0, with study(rough, method="auto", budget=200). It guards the points.
+VERSION_1_AUTO = Path(__file__).with_name("version-1-auto.sqlite")
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 
 
@@ -234,6 +236,28 @@ def test_version_1_is_reused_and_a_later_version_is_refused(store):
     sql(store, "PRAGMA user_version = 2")
     with pytest.raises(ValueError, match="format version 2"):
         study(store=store)
+
+
+def test_the_default_method_reuses_the_scattered_runs_of_the_first_release(store):
+    shutil.copy(VERSION_1_AUTO, store)
+    before, model = mfsa.read_store(store), Counted(rough)
+    resumed = study(model, method="auto", budget=200, store=store)
+    np.testing.assert_allclose(
+        resumed.to_frame(), study(rough, method="auto", budget=200).to_frame()
+    )
+    assert sum(model.sizes) <= 200 / 3 + 1
+    assert len(before.merge(mfsa.read_store(store).drop_duplicates())) == len(before) == 200
+
+
+def test_focused_runs_are_stored_too(store):
+    def front(x, place=0.5):
+        return 1.0 * (x[:, 0] + 0.3 * x[:, 1] > place + 0.6)
+
+    options = {"budget": 300, "low": mfsa.LowFidelity(lambda x: front(x, 0.51), 0.01), "rng": 1}
+    first, model = mfsa.mean(front, INPUTS, store=store, **options), Counted(front)
+    assert "rough" in first.spending["expensive"].reason
+    assert_same(mfsa.mean(model, INPUTS, store=store, **options), first)
+    assert sum(model.sizes) == 1
 
 
 @needs_fork

@@ -10,6 +10,7 @@ from mfsa.sampling import unit_points
 from mfsa.surrogates.chaos.learning import Data, learn
 from mfsa.surrogates.chaos.points import Points, axes_of, levels_of
 from mfsa.surrogates.chaos.selection import forward_selection
+from mfsa.surrogates.chaos.shapes import refit_shape
 
 LAWS = [
     stats.uniform(2, 3),
@@ -72,6 +73,28 @@ def test_a_kink_and_a_jump_are_learned_better_than_polynomials_can():
     polynomial = LinearRegression().fit(legendre(x), model(x)).predict(legendre(new))
     ours = fitted(model, inputs, 600)(points)
     assert np.mean((ours - model(new)) ** 2) < np.mean((polynomial - model(new)) ** 2) / 3
+
+
+def test_an_interaction_of_two_idle_inputs_is_found_among_thirty():
+    def model(x):
+        return np.exp(x[:, :8].sum(axis=1) / 3) + 0.2 * np.prod(
+            np.cos(2 * np.pi * x[:, -2:]), axis=1
+        )
+
+    expansion = fitted(model, Inputs(dict.fromkeys(map(str, range(30)), stats.uniform())), 1500)
+    pair = expansion.basis.support[:, -2:].all(axis=1)
+    assert expansion.variances(1.0 * pair[None])[0] == pytest.approx(0.2**2 / 4, rel=0.1)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_one_odd_run_in_a_tail_does_not_raise_a_cliff_beyond_it(seed):
+    inputs = Inputs({"x": stats.norm()})
+    points, x = design(inputs, 4096, seed)
+    last = x[:, 0] == x.max()
+    multiplier = np.where(last, 0.01, 1)
+    target = multiplier * np.tanh(x[:, 0]) + last
+    shape = refit_shape(axes_of(inputs)[0], points, 0, multiplier, target, len(x))[0]
+    assert np.abs(shape).max() < 5
 
 
 @pytest.mark.parametrize("seed", range(5))
