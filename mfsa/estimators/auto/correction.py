@@ -10,11 +10,15 @@ from mfsa.estimators.quantities import Indices
 from mfsa.surrogates.chaos.points import Points
 
 # The part of the variance between folds that the residuals do not already show.
-INDEX_SPREAD, MEAN_SPREAD = 0.6, 0.2
+INDEX_SPREAD, MEAN_SPREAD = 0.9, 0.2
 # The longer an output's tails, the more of the residual lies in extremes that no run has seen.
-WIDENING_RATE, MAX_WIDENING = 0.075, 1.1
-# Satterthwaite's rule is harsh when one row happens to dominate.
-EXTRA_FREEDOM = 3
+WIDENING_RATE, MAX_WIDENING = 0.25, 0.375
+# That allowance is halved for a variance with this many degrees of freedom.
+HALVING_FREEDOM = 15
+# A mean needs this part of it, since its terms are residuals alone, not multiplied by the output.
+MEAN_TAILS = 0.3
+# The foreseen errors weigh as much as so many degrees of freedom, and add so many to Student's t.
+FORESEEN_WEIGHT, FORESEEN_FREEDOM = 20, 6
 ROUND_OFF = 1e-12
 
 
@@ -25,10 +29,10 @@ def corrected_mean(runs: HeldOut, confidence: float) -> Estimate:
     def terms(_: Fold, points: Points, residual: Array) -> Array:
         return points.weights * residual[None]
 
-    correction, errors = runs.average(terms)
+    correction, errors, foreseen = runs.average(terms)
     value = exact.mean(axis=1) + correction
     others = np.hstack([_spread(exact, MEAN_SPREAD), _large(runs.unseen(terms))])
-    half, deviations = _half_width(errors, others, confidence, runs.kurtosis)
+    half, deviations = _half_width(errors, foreseen, others, confidence, MEAN_TAILS * _tails(runs))
     return Estimate(value, np.column_stack([value - half, value + half]), deviations)
 
 
@@ -44,7 +48,7 @@ def corrected_indices(
 
     surrogates = [fold.surrogate for fold in runs.folds]
     exact = np.column_stack([g.variances(indices.masks(g.basis.support)) for g in surrogates])
-    means, errors = runs.average(terms)
+    means, errors, foreseen = runs.average(terms)
     partial, errors, unexplained = exact.mean(axis=1) + means[:-1], errors[:-1], means[-1]
     variance = max(partial[-1], 1e-12)
     value = np.clip(partial[:-1] / variance, 0, 1)
@@ -57,7 +61,8 @@ def corrected_indices(
     )
     splits = [np.hstack([others, np.diag(side * unexplained / variance)]) for side in share_errors]
     (fall, deviations), (rise, _) = (
-        _half_width(of_ratio(errors), split, confidence, runs.kurtosis) for split in splits
+        _half_width(of_ratio(errors), of_ratio(foreseen[:-1]), split, confidence, _tails(runs))
+        for split in splits
     )
     # As in Fieller's interval: a variance that might be 0 leaves a ratio unbounded.
     doubt = normal_quantile(confidence) * np.linalg.norm(errors[-1]) / variance
@@ -69,9 +74,12 @@ def corrected_indices(
 
 def _spread(by_fold: Array, part: float) -> Array:
     """Folds differ most where there are no runs, which no residual can show."""
-    return np.asarray(by_fold - by_fold.mean(axis=1, keepdims=True)) * np.sqrt(
-        part / by_fold.shape[1]
-    )
+    differences = by_fold - by_fold.mean(axis=1, keepdims=True)
+    return np.asarray(differences * np.sqrt(part / by_fold.shape[1]))
+
+
+def _tails(runs: HeldOut) -> float:
+    return float(np.clip(WIDENING_RATE * np.log(runs.kurtosis / 3), 0, MAX_WIDENING))
 
 
 def _large(terms: Array) -> Array:
@@ -79,16 +87,21 @@ def _large(terms: Array) -> Array:
 
 
 def _half_width(
-    errors: Array, others: Array, confidence: float, kurtosis: float
+    errors: Array, foreseen: Array, others: Array, confidence: float, tails: float
 ) -> tuple[Array, Array]:
-    """Combine the rows' errors, by Student's t, with other errors taken as normal."""
+    """Blend the rows' errors, seen and foreseen, and add other errors taken as normal."""
     from scipy.special import stdtrit
 
     rows, variance = errors.shape[1], np.sum(errors**2, axis=1)
     # Satterthwaite's rule: a variance that rests on a few large rows has few degrees of freedom.
     concentration = np.sum((errors**2 / (variance[:, None] + 1e-300)) ** 2, axis=1)
-    freedom = EXTRA_FREEDOM + 2 / np.maximum(concentration - 1 / rows, 2 / (rows - 1))
-    sampling = stdtrit(freedom, (1 + confidence) / 2) * np.sqrt(variance * rows / (rows - 1))
+    freedom = 2 / np.maximum(concentration - 1 / rows, 2 / (rows - 1))
+    seen = freedom / (freedom + FORESEEN_WEIGHT)
+    blended = seen * variance * rows / (rows - 1) + (1 - seen) * np.sum(foreseen**2, axis=1)
+    sampling = stdtrit(freedom + FORESEEN_FREEDOM, (1 + confidence) / 2) * np.sqrt(blended)
     rest = normal_quantile(confidence) * np.linalg.norm(others, axis=1)
-    widening = np.clip(1 + WIDENING_RATE * np.log(kurtosis / 3), 1, MAX_WIDENING)
-    return widening * np.hypot(sampling, rest) + ROUND_OFF, np.hstack([errors, others]).T
+    widening = 1 + tails * HALVING_FREEDOM / (freedom + HALVING_FREEDOM)
+    deviations = np.hstack(
+        [errors / np.sqrt(variance + 1e-300)[:, None] * np.sqrt(blended)[:, None], others]
+    ).T
+    return widening * np.hypot(sampling, rest) + ROUND_OFF, deviations

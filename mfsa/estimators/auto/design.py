@@ -16,6 +16,7 @@ from mfsa.surrogates.chaos.points import Points, axes_of, levels_of
 
 # Every model runs on the first rows of SHARED. Cheap models are learned on a stream of their own.
 SHARED, TRAINING = "scattered", "scattered training"
+FRESH_POINTS = 1024
 
 
 class Design:
@@ -35,6 +36,10 @@ class Design:
         if len(self._located.get(name, ())) < rows:
             self._located[name] = Points.at(self.axes, self.coordinates(name, rows))
         return self._located[name][:rows]
+
+    def fresh(self) -> Points:
+        """Give points at which no model runs, for comparing surrogates."""
+        return self.points("compared", FRESH_POINTS)
 
     def values(self, coordinates: Array) -> Array:
         """Turn coordinates into the inputs that a model takes."""

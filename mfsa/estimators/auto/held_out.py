@@ -18,13 +18,19 @@ RowTerms = Callable[[Fold, Points, Array], Array]
 POOLS, CHUNK_ROWS = 512, 16384
 # A cheap model may be wrong only rarely, as beside a jump. Allow for such runs, as yet unseen.
 UNSEEN_RUNS, SAMPLED_ROWS = 1.5, 4096
+# A residual's mean square is at least this many times the sum of the folds' squared differences.
+LEAST_RESIDUAL = 0.6
 
 
 @dataclass(frozen=True)
 class HeldOut:
-    """All that is known of one output along the shared stream, less ``centre``, over ``spread``."""
+    """All that is known of one output along the shared stream, less ``centre``, over ``spread``.
+
+    No model has run at the ``fresh`` points.
+    """
 
     points: Points
+    fresh: Points
     y: Array
     centre: float
     spread: float
@@ -43,9 +49,10 @@ class HeldOut:
         squares = (self.y - np.average(self.y, weights=weights)) ** 2
         return float(weights.sum() * (weights @ squares**2) / (weights @ squares) ** 2)
 
-    def average(self, terms: RowTerms) -> tuple[Array, Array]:
-        """Average terms of the residual. Returns the means, and each pool's part in their error.
+    def average(self, terms: RowTerms) -> tuple[Array, Array, Array]:
+        """Average terms of the residual. Returns the means and their errors, seen and foreseen.
 
+        Each column of errors is an independent part, such as that of one pool of rows.
         The control's residual is a control variate: its terms are taken from the expensive
         rows and added back from all the rows.
         """
@@ -78,7 +85,11 @@ class HeldOut:
             picks = starmap(slice, np.searchsorted(self.focus.rows, ends))
             blocks.append(_block(focused, list(zip(self.folds, picks, strict=True))))
         means, errors = zip(*blocks, strict=True)
-        return np.sum(means, axis=0), np.hstack(errors)
+        return (
+            np.sum(means, axis=0),
+            np.hstack(errors),
+            np.hstack([self._foreseen(terms), *errors[1:]]),
+        )
 
     def unseen(self, terms: RowTerms) -> Array:
         """Terms at which the control could fail in a run: those of its own largest residuals.
@@ -89,11 +100,32 @@ class HeldOut:
         if control is None:
             return 0 * terms(first, self.points[:1], first.residual[:1])
         weights, rows = self.points.weights, slice(SAMPLED_ROWS)
-        missed = (each.residual - each.slope * control.residual[each.rows] for each in self.folds)
-        seen = np.abs(weights[: len(self.y)] * np.concatenate(list(missed))).max()
+        seen = np.abs(weights[: len(self.y)] * self._missed()).max()
         possible = np.abs(weights[rows] * first.slope * control.residual[rows]).max()
         excess = max(1 - seen / (possible + 1e-300), 0)
         return self._control_terms(terms, first, rows) * excess * UNSEEN_RUNS / len(self.y)
+
+    def _foreseen(self, terms: RowTerms) -> Array:
+        """The scattered rows' errors, if the residual were large wherever the folds disagree.
+
+        Unlike the errors seen, these do not depend on a run having landed on a narrow peak.
+        """
+        runs, weights = len(self.y), self.fresh.weights
+        missed = self._missed() * runs / self._runs(slice(runs))
+        size = np.mean(self.points.weights[:runs] * missed**2)
+        doubt = len(self.folds) * np.var(
+            [fold.surrogate(self.fresh) for fold in self.folds], axis=0
+        )
+        # Folds that agree exactly give the residual no shape, so it is taken to be even.
+        doubt += 1e-3 * size + 1e-300
+        residual = np.sqrt(doubt * max(size / np.mean(weights * doubt), LEAST_RESIDUAL))
+        rows = terms(self.folds[0], self.fresh, residual * np.resize([1, -1], len(residual)))
+        return np.asarray(rows - rows.mean(axis=1, keepdims=True)) / np.sqrt(runs * len(residual))
+
+    def _missed(self) -> Array:
+        """What neither the surrogates nor the control explain in each scattered run."""
+        imitated = self.control.residual if self.control else np.zeros_like(self.y)
+        return np.concatenate([f.residual - f.slope * imitated[f.rows] for f in self.folds])
 
     def _runs(self, rows: Rows) -> Array | int:
         """How many scattered runs would sample these rows as densely as the expensive runs do."""

@@ -106,7 +106,7 @@ def _held_out(
         y, centre, spread = standardised(output)
         points = design.points(SHARED, len(control.y if control else y))
         folds = cross_fit(points, y, control, survey)
-        held_out.append(HeldOut(points, y, centre, spread, folds, control))
+        held_out.append(HeldOut(points, design.fresh(), y, centre, spread, folds, control))
     return held_out
 
 

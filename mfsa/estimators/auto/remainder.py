@@ -115,7 +115,7 @@ def _second_order(guess: Array, interacting: Array, indices: Indices) -> tuple[A
 
 def _disagreement(design: Design, indices: Indices, folds: list[Fold]) -> Array:
     """Guess that the residual splits as the differences between the folds' surrogates do."""
-    points, parts = design.points("compared", COMPARED_POINTS), []
+    points, parts = design.fresh()[:COMPARED_POINTS], []
     for fold in folds:
         support = fold.surrogate.basis.support
         scale = np.where(support.sum(axis=1) == 1, np.sqrt(MAIN_EFFECT_WEIGHT), 1)
