@@ -119,8 +119,8 @@ class HeldOut:
         # Folds that agree exactly give the residual no shape, so it is taken to be even.
         doubt += 1e-3 * size + 1e-300
         residual = np.sqrt(doubt * max(size / np.mean(weights * doubt), LEAST_RESIDUAL))
-        rows = terms(self.folds[0], self.fresh, residual * np.resize([1, -1], len(residual)))
-        return np.asarray(rows - rows.mean(axis=1, keepdims=True)) / np.sqrt(runs * len(residual))
+        rows = np.hstack([terms(self.folds[0], self.fresh, sign * residual) for sign in (1, -1)])
+        return np.asarray(rows - rows.mean(axis=1, keepdims=True)) / np.sqrt(runs * rows.shape[1])
 
     def _missed(self) -> Array:
         """What neither the surrogates nor the control explain in each scattered run."""
