@@ -241,6 +241,17 @@ def test_a_rare_value_and_a_gap_in_an_input_are_seen(law):
     assert result.first[0] == pytest.approx(law.var() / (law.var() + 1 / 12), abs=1e-6)
 
 
+@pytest.mark.parametrize("law", [stats.beta(2, 5), stats.truncnorm(-5, 5)])
+def test_a_bounded_input_with_a_thin_tail_keeps_its_variance(law):
+    def model(x):
+        return x[:, 0] / law.std() + np.sqrt(12) * x[:, 1]
+
+    inputs = {"thin": law, "plain": UNIT}
+    studies = [table(mfsa.sobol(model, inputs, budget=100, rng=rng)) for rng in range(30)]
+    assert_covers(studies, 0.5)
+    assert np.sqrt(np.mean((np.array(studies)[..., 0] - 0.5) ** 2)) < 3e-5
+
+
 def test_one_input_and_a_hundred():
     alone = mfsa.sobol(lambda x: np.sin(x[:, 0]), {"x": stats.norm()}, budget=24, rng=1)
     np.testing.assert_allclose([alone.first, alone.total], 1)

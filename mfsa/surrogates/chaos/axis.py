@@ -120,24 +120,40 @@ def axis_of(distribution: Any, extra: float) -> Axis:
         reached = np.r_[0, np.cumsum(np.diff(levels) > ndtr(-REACH_UNBOUNDED))]
         drawn = (1 - extra) * levels + extra * reached / reached[-1]
     else:
-        levels = _cut_at_gaps(levels, quantile)
-        drawn = design(levels)
+        coarse = _halved(levels, quantile, _gaps, 1e-8, 1.5 * CELLS)
+        # A thin tail, as of a beta law, bends within its last cell. Added nodes move no point.
+        levels = _halved(coarse, quantile, _bends, 1e-12, 2 * CELLS) if bounded else coarse
+        drawn = np.interp(levels, coarse, design(coarse))
     values = quantile(levels + discrete * np.diff(levels, append=1) / 2)
     return Axis(levels, drawn, _scaled(values, quantile), discrete, bounded)
 
 
-def _cut_at_gaps(levels: Array, quantile: Callable[[Array], Array]) -> Array:
-    """Close in on any jump in the input itself, as at a histogram's empty bin."""
-    while len(levels) < 1.5 * CELLS:
+def _halved(
+    levels: Array,
+    quantile: Callable[[Array], Array],
+    misfit: Callable[[Array, Array], Array],
+    tolerance: float,
+    most: float,
+) -> Array:
+    """Halve the cells in which a straight line fits the input itself worst."""
+    while len(levels) < most:
         middles = (levels[:-1] + levels[1:]) / 2
         values, halfway = (_scaled(quantile(u), quantile) for u in (levels, middles))
         rise = np.diff(values)
-        is_jump = np.abs(halfway - values[:-1] - rise / 2) > 0.4 * rise
-        harm = is_jump * np.diff(levels) * np.minimum(rise, 1) ** 2
-        if harm.max() < 1e-8:
+        harm = np.diff(levels) * misfit(rise, np.abs(halfway - values[:-1] - rise / 2)) ** 2
+        if harm.max() < tolerance:
             break
         levels = np.union1d(levels, middles[harm > harm.max() / 4][: CELLS // 4])
     return levels
+
+
+def _gaps(rise: Array, sag: Array) -> Array:
+    """Jumps in the input itself, as at a histogram's empty bin."""
+    return np.asarray((sag > 0.4 * rise) * np.minimum(rise, 1))
+
+
+def _bends(_: Array, sag: Array) -> Array:
+    return np.minimum(sag, 1)
 
 
 def _scaled(values: Array, quantile: Callable[[Array], Array]) -> Array:
