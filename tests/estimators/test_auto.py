@@ -252,6 +252,17 @@ def test_a_bounded_input_with_a_thin_tail_keeps_its_variance(law):
     assert np.sqrt(np.mean((np.array(studies)[..., 0] - 0.5) ** 2)) < 3e-5
 
 
+@pytest.mark.parametrize("law", [stats.pareto(3), stats.geom(0.3)])
+def test_intervals_allow_for_a_tail_beyond_the_grid(law):
+    def model(x):
+        return x[:, 0] / law.std() + np.sqrt(12) * x[:, 1]
+
+    inputs = {"long": law, "plain": UNIT}
+    assert_covers([table(mfsa.sobol(model, inputs, budget=200, rng=s)) for s in range(15)], 0.5)
+    mean = mfsa.mean(model, inputs, budget=100, rng=1)
+    assert_near(mean.value, mean.interval, law.mean() / law.std() + np.sqrt(3))
+
+
 def test_one_input_and_a_hundred():
     alone = mfsa.sobol(lambda x: np.sin(x[:, 0]), {"x": stats.norm()}, budget=24, rng=1)
     np.testing.assert_allclose([alone.first, alone.total], 1)

@@ -19,6 +19,8 @@ HALVING_FREEDOM = 15
 MEAN_TAILS = 0.3
 # The foreseen errors weigh as much as so many degrees of freedom, and add so many to Student's t.
 FORESEEN_WEIGHT, FORESEEN_FREEDOM = 20, 6
+# In standard deviations: what values too rare for an input's grid may add to a mean.
+CUT_OFF = 1e-9
 ROUND_OFF = 1e-12
 
 
@@ -31,7 +33,7 @@ def corrected_mean(runs: HeldOut, confidence: float) -> Estimate:
 
     correction, errors, foreseen = runs.average(terms)
     value = exact.mean(axis=1) + correction
-    others = np.hstack([_spread(exact, MEAN_SPREAD), _large(runs.unseen(terms))])
+    others = np.hstack([_spread(exact, MEAN_SPREAD), _large(runs.unseen(terms)), [[CUT_OFF]]])
     half, deviations = _half_width(errors, foreseen, others, confidence, MEAN_TAILS * _tails(runs))
     return Estimate(value, np.column_stack([value - half, value + half]), deviations)
 
@@ -56,9 +58,9 @@ def corrected_indices(
     def of_ratio(changes: Array) -> Array:
         return np.asarray(changes[:-1] - value[:, None] * changes[-1]) / variance
 
-    others = np.hstack(
-        [of_ratio(_spread(exact, INDEX_SPREAD)), _large(of_ratio(runs.unseen(terms)[:-1]))]
-    )
+    cut_off = surrogates[0].outermost(indices.masks(surrogates[0].basis.support))
+    beyond = np.column_stack([_spread(exact, INDEX_SPREAD), cut_off])
+    others = np.hstack([of_ratio(beyond), _large(of_ratio(runs.unseen(terms)[:-1]))])
     splits = [np.hstack([others, np.diag(side * unexplained / variance)]) for side in share_errors]
     (fall, deviations), (rise, _) = (
         _half_width(of_ratio(errors), of_ratio(foreseen[:-1]), split, confidence, _tails(runs))

@@ -71,6 +71,12 @@ class Axis:
         return np.asarray(functions @ mix)
 
     @cached_property
+    def end_masses(self) -> Array:
+        """The weight of each end node in a mean square, or 0 if it is no far tail."""
+        masses = np.diff(self.levels)[[0, -1]]
+        return np.asarray(masses * (masses < ndtr(1 - LAST_SCORE)) / (1 if self.discrete else 3))
+
+    @cached_property
     def scores(self) -> Array:
         """The normal score of each node, or of the middle of each discrete level."""
         levels = self.levels + self.discrete * np.diff(self.levels, append=1) / 2

@@ -121,3 +121,10 @@ class Expansion:
         """The exact variance of each part."""
         weights = masks * self.coefficients
         return np.asarray(np.sum(weights @ self.basis.covariance() * weights, axis=1))
+
+    def outermost(self, masks: Array) -> Array:
+        """Roughly each part's variance in the inputs' end cells, where far tails are cut off."""
+        basis, shares = self.basis, np.zeros(len(self.basis))
+        for axis, shapes, own in zip(basis.axes, basis.shapes, basis.terms.T, strict=True):
+            shares += (own > 0) * (axis.end_masses @ shapes[[0, -1]] ** 2)[own]
+        return np.asarray(masks @ (shares * self.coefficients**2))
