@@ -1,6 +1,7 @@
-"""Problems that the default estimator first met after its point estimates were fixed.
+"""Problems that the default estimator first met after its design was fixed.
 
-Tune nothing on them. Those in ``NOT_BLIND`` have since guided a change to the intervals.
+Tune nothing on them. The corner peak and the dose each exposed a fault that has been repaired,
+so those two are no longer blind.
 """
 
 from collections.abc import Sequence
@@ -216,4 +217,3 @@ HELD_OUT = {
     "regimes": regimes,
     "dose": dose,
 }
-NOT_BLIND = ("corner peak", "dose")
