@@ -12,6 +12,7 @@ from mfsa.estimators.ledger import Ledger
 from mfsa.running.models import EXPENSIVE
 from mfsa.running.requests import Plan
 from mfsa.sampling import Inputs, stream
+from mfsa.surrogates.chaos.axis import REACH_UNBOUNDED
 from mfsa.surrogates.chaos.points import Points, axes_of, levels_of
 
 # Every model runs on the first rows of SHARED. Cheap models are learned on a stream of their own.
@@ -38,8 +39,16 @@ class Design:
         return self._located[name][:rows]
 
     def fresh(self) -> Points:
-        """Give points at which no model runs, for comparing surrogates."""
-        return self.points("compared", FRESH_POINTS)
+        """Give points at which no model runs, for comparing surrogates.
+
+        Those far out in a tail are left out, since one wild value there would swamp the rest.
+        """
+        points = self.points("compared", FRESH_POINTS)
+        near = [
+            axis.bounded | (np.abs(axis.scores[cells]) < REACH_UNBOUNDED)
+            for axis, cells in zip(self.axes, points.cells, strict=True)
+        ]
+        return points[np.flatnonzero(np.all(near, axis=0))]
 
     def values(self, coordinates: Array) -> Array:
         """Turn coordinates into the inputs that a model takes."""
