@@ -38,7 +38,7 @@ class Structure:
 
     basis: Basis
     prior: Array
-    surprise: Array
+    surprise: Array | NDArray[np.intp]
     freedom: int = 0
 
     def extended(self, terms: NDArray[np.intp], prior: Array, surprise: Array) -> "Structure":
