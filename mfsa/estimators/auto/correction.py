@@ -62,9 +62,9 @@ def corrected_indices(
     beyond = np.column_stack([_spread(exact, INDEX_SPREAD), cut_off])
     others = np.hstack([of_ratio(beyond), _large(of_ratio(runs.unseen(terms)[:-1]))])
     splits = [np.hstack([others, np.diag(side * unexplained / variance)]) for side in share_errors]
+    seen, foreseen, tails = of_ratio(errors), of_ratio(foreseen[:-1]), _tails(runs)
     (fall, deviations), (rise, _) = (
-        _half_width(of_ratio(errors), of_ratio(foreseen[:-1]), split, confidence, _tails(runs))
-        for split in splits
+        _half_width(seen, foreseen, split, confidence, tails) for split in splits
     )
     # As in Fieller's interval: a variance that might be 0 leaves a ratio unbounded.
     doubt = normal_quantile(confidence) * np.linalg.norm(errors[-1]) / variance

@@ -100,13 +100,13 @@ def _held_out(
     design: Design, controls: Sequence[Control | None], surveys: list[Fit]
 ) -> list[HeldOut]:
     """Cross-fit each output."""
-    held_out = []
+    held_out, fresh = [], design.fresh()
     outputs = design.ledger.outputs(EXPENSIVE, SHARED).T
     for output, control, survey in zip(outputs, controls, surveys, strict=True):
         y, centre, spread = standardised(output)
         points = design.points(SHARED, len(control.y if control else y))
         folds = cross_fit(points, y, control, survey)
-        held_out.append(HeldOut(points, design.fresh(), y, centre, spread, folds, control))
+        held_out.append(HeldOut(points, fresh, y, centre, spread, folds, control))
     return held_out
 
 

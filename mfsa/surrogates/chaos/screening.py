@@ -26,7 +26,7 @@ def promising_terms(
     sums, scatter = np.zeros((2, len(parents), len(factors)))
     leaning = points.weights * residual / (np.abs(residual).max() + 1e-300)
     for rows in tried.chunks(len(points)):
-        # Single precision is ample for a search, and twice as fast.
+        # Single precision is ample for a search.
         left = tried.values(points[rows]).astype(np.float32)
         right = left[: len(factors)] * leaning[rows].astype(np.float32)
         sums += left @ right.T
