@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mfsa.arrays import Array
-from mfsa.estimators.auto.scatter import scattered_points
+from mfsa.estimators.auto.scatter import FIRST_DESIGN, scattered_points
 from mfsa.estimators.ledger import Ledger
 from mfsa.running.models import EXPENSIVE
 from mfsa.running.requests import Plan
@@ -61,7 +61,10 @@ class Design:
 
     def run(self, wanted: Mapping[tuple[str, str], int]) -> Plan[None]:
         """Bring each ``(model, stream)`` up to its wanted number of runs."""
-        return self.ledger.extend(wanted, lambda *rows: self.values(self.coordinates(*rows)))
+        # Stores may hold other points after the first design, under the stream's plain name.
+        return self.ledger.extend(
+            wanted, lambda *rows: self.values(self.coordinates(*rows)), FIRST_DESIGN
+        )
 
     def draw(self, chances: Array, count: int) -> NDArray[np.intp]:
         """Pick rows systematically, so that each comes up about as often as its chance says."""

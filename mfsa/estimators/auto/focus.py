@@ -65,7 +65,7 @@ def run_focused(design: Design, controls: Sequence[Control | None], count: int) 
     density /= density[start:].mean()
     rows = start + np.sort(design.draw(density[start:] / density[start:].sum(), count))
     coordinates = design.coordinates(SHARED, len(density))[rows]
-    y = yield from design.run_chosen("focused", rows.astype("<i8").tobytes(), coordinates)
+    y = yield from design.run_chosen("focused", coordinates.astype("<f8").tobytes(), coordinates)
     return Focus(rows, count * density, y)
 
 

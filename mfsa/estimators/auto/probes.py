@@ -16,6 +16,8 @@ from mfsa.surrogates.chaos.points import Points
 USUAL_SHARE, MAX_SHARE = 0.18, 0.34
 # How the residual splits starts to matter when its variance times the runs passes this.
 HALF_WAY = 12.0
+# The weakest inputs feel it far sooner, and this much of a budget is hardly missed.
+LEAST_SHARE, LEAST_HALF_WAY = 0.03, 0.2
 MIN_STARS = 2
 TINY = 1e-300
 
@@ -58,7 +60,8 @@ def redrawn_sets(indices: Indices) -> NDArray[np.bool_]:
 
 def star_count(indices: Indices, budget: float, error: float) -> int:
     """Decide how many stars to pay for, from the share of the variance left unexplained."""
-    share = min(USUAL_SHARE + error / 3, MAX_SHARE) * budget * error / (budget * error + HALF_WAY)
+    stake, most = budget * error, min(USUAL_SHARE + error / 3, MAX_SHARE)
+    share = stake * max(most / (stake + HALF_WAY), LEAST_SHARE / (stake + LEAST_HALF_WAY))
     count = int(share * budget / len(redrawn_sets(indices)))
     return count if count >= MIN_STARS else 0
 
@@ -72,7 +75,7 @@ def run_stars(
     old, new = design.coordinates(SHARED, len(chances))[bases], design.unweighted("redrawn", count)
     sets = redrawn_sets(indices)
     coordinates = np.where(sets, new[:, None], old[:, None])
-    choices = bases.astype("<i8").tobytes() + sets.tobytes()
+    choices = old.astype("<f8").tobytes() + sets.tobytes()
     y = yield from design.run_chosen("stars", choices, np.vstack(list(coordinates)))
     return Stars(bases, chances[bases], coordinates, y.reshape(count, len(sets), -1))
 

@@ -1,10 +1,11 @@
 """The share of the residual's variance that belongs to each index, and how unsure that is."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mfsa.arrays import Array
 from mfsa.estimators.auto.design import SHARED, Design
-from mfsa.estimators.auto.folds import Fold, residuals
+from mfsa.estimators.auto.folds import Fold, disagreement, residuals
 from mfsa.estimators.quantities import Indices
 
 COMPARED_POINTS = 512
@@ -12,7 +13,7 @@ NEIGHBOUR_ROWS = 16384
 # What a fit leaves out has more interaction in it than its uncertain terms have.
 MAIN_EFFECT_WEIGHT, FIRST_ORDER_WEIGHT = 0.5, 0.5
 # The guess's variance on the development problems, as a multiple of the share.
-GUESS_VARIANCE = 0.1
+GUESS_VARIANCE = 0.12
 # If nothing is explained, the guess moves this far towards one half, and gains this variance.
 BLIND_PULL, BLIND_VARIANCE = 0.4, 0.06
 # With no stars to check it, the guess loses credit as the residual's variance times the runs
@@ -20,16 +21,12 @@ BLIND_PULL, BLIND_VARIANCE = 0.4, 0.06
 UNCHECKED = 8.0
 # Variances that a guess gains without stars: with much at stake, and with little.
 RISKY, HARMLESS = 0.09, 0.2
-# The variance from a star yet to come, as a multiple of the most that it could add.
-NEXT_STAR = 0.35
 # Standard errors: of a first-order share, of what a pair could hold, and of the room to rise.
-FIRST_ORDER_ERROR, PAIR_ERROR, ROOM = 0.6, 0.3, 0.06
+FIRST_ORDER_ERROR, PAIR_ERROR, ROOM = 0.4, 0.3, 0.05
 # The last grows by this much if nothing is explained.
 BLIND_ROOM = 0.15
 # A term with about this many times the variance of a fitted coefficient can go unnoticed.
 UNNOTICED = 18.0
-# Stars overrule the guess when they differ from it by this many of their own variances.
-CONFLICT = 0.8
 
 
 def residual_shares(
@@ -42,7 +39,7 @@ def residual_shares(
     d, groups, residual = len(indices.names), len(indices.groups), residuals(folds)
     weights = design.points(SHARED, len(residual)).weights
     blind = min(float(np.mean(weights * residual**2)), 1)
-    guess = _disagreement(design, indices, folds)
+    guess = _guessed_shares(design, indices, folds)
 
     # A group's closed share is one less the total share of the inputs outside it.
     probed = slice(d, 2 * (d + groups))
@@ -79,7 +76,7 @@ def _totals(
         total, doubt = _updated(total, doubt, *stars)
         # A small share shows in few stars, and the next one might have been the first.
         step = (1 - total) / (len(stars[0]) + 4)
-        return total, doubt + NEXT_STAR * np.minimum(8 * scale, 1) * step**2
+        return total, doubt + np.minimum(8 * scale, 1) * step**2
     stake = runs * blind
     # With little at stake only the smallest indices feel any doubt, so it costs almost nothing.
     harmless = HARMLESS * np.minimum(4 * scale, 1) / (1 + 4 * stake)
@@ -113,14 +110,14 @@ def _second_order(guess: Array, interacting: Array, indices: Indices) -> tuple[A
     return np.clip(guess, least, both.min(axis=1)), (PAIR_ERROR * both.min(axis=1)) ** 2
 
 
-def _disagreement(design: Design, indices: Indices, folds: list[Fold]) -> Array:
+def _guessed_shares(design: Design, indices: Indices, folds: list[Fold]) -> Array:
     """Guess that the residual splits as the differences between the folds' surrogates do."""
-    points, parts = design.fresh()[:COMPARED_POINTS], []
-    for fold in folds:
-        support = fold.surrogate.basis.support
+
+    def masks(support: NDArray[np.bool_]) -> Array:
         scale = np.where(support.sum(axis=1) == 1, np.sqrt(MAIN_EFFECT_WEIGHT), 1)
-        parts.append(fold.surrogate.parts(points, indices.masks(support) * scale))
-    spread = np.var(parts, axis=0) @ points.weights
+        return indices.masks(support) * scale
+
+    spread = disagreement(folds, design.fresh()[:COMPARED_POINTS], masks)
     # Surrogates that agree exactly say nothing: then either end is as likely.
     return np.asarray(np.clip((spread[:-1] + 0.5e-40) / (spread[-1] + 1e-40), 0, 1))
 
@@ -132,11 +129,12 @@ def _updated(guess: Array, doubt: Array, stars: Array, weights: Array) -> tuple[
     middle = np.minimum((guess + measured) / 2, 1)
     scatter = count * weights @ (stars - measured) ** 2 + 3 * middle * (1.2 - 0.7 * middle)
     noise = scatter / (count + 2) / count
-    doubt = np.maximum(doubt, (measured - guess) ** 2 - CONFLICT * noise)
+    # The guess is worth no more than its distance from the stars suggests.
+    doubt = np.maximum(doubt, (measured - guess) ** 2)
     trust = doubt / (doubt + noise + 1e-300)
     share = np.clip(guess + trust * (measured - guess), 0, 1)
     # Stars above the guess may have found what every fold missed, even if they are too few to say.
-    return share, trust * noise + np.maximum(np.minimum(measured, 1) - share, 0) ** 2 / 2
+    return share, trust * noise + np.maximum(np.minimum(measured, 1) - share, 0) ** 2
 
 
 def _neighbour_shares(design: Design, residual: Array, weights: Array) -> Array:

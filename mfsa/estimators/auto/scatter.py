@@ -1,7 +1,8 @@
 """Sobol' points, scrambled so that no effect can stand in for another.
 
 In a plain Sobol' design, a wave in one input, or an interaction of two, can match the effect of
-another input at every point. Held-out points would then confirm a false fit.
+another input at every point. Held-out points would then confirm a false fit. Among many inputs
+such matches outlast any scrambling, so a long stream is a chain of independent designs.
 """
 
 import numpy as np
@@ -14,10 +15,23 @@ DIGITS = 12
 CELLS = 2**DIGITS
 # Later dimensions of the sequence repeat the leading digits of products of earlier ones.
 GROUP_INPUTS = 6
+# Each later design is as long as all before it.
+FIRST_DESIGN = 1024
 
 
 def scattered_points(rows: int, d: int, seed: int, name: str) -> Array:
-    """Give the first rows of a stream. Each group of inputs has a sequence in its own order."""
+    """Give the first rows of a stream."""
+    designs, start = [_design(min(rows, FIRST_DESIGN), d, seed, name)], FIRST_DESIGN
+    while start < rows:
+        later = f"{name} from {start}"
+        columns = stream(seed, f"{later} columns").permutation(d)
+        designs.append(_design(min(rows - start, start), d, seed, later)[:, columns])
+        start *= 2
+    return np.vstack(designs)
+
+
+def _design(rows: int, d: int, seed: int, name: str) -> Array:
+    """Give each group of inputs a sequence, in its own order."""
     first, *others = map(len, np.array_split(range(d), -(-d // GROUP_INPUTS)))
     groups, blocks = [_scrambled(rows, first, seed, name)], range(0, rows, CELLS)
     for number, size in enumerate(others, 2):
