@@ -19,7 +19,8 @@ from mfsa.surrogates.chaos.points import Points
 # The estimate is midway when the two corrections differ by this many standard errors.
 EVIDENCE = 2.0
 # Pooled residuals are too small, so the errors lie at least this far towards the held-out ones.
-HELD_OUT_ERRORS = 0.2
+# With few runs they lie further, and with FEW_RUNS all the way.
+HELD_OUT_ERRORS, FEW_RUNS = 0.2, 24
 # As a share of the residual's variance: a gap so small is no evidence, as for an idle input.
 LEAST_GAP = 0.01
 # A fit drops or shrinks the terms of an index this small, so it may be higher by this much more.
@@ -112,7 +113,8 @@ def _blended(
     noise = np.sum(changed**2, axis=1) + least_gap**2
     evidence = np.mean((gap**2 / noise)[:judges]) / EVIDENCE**2
     weight = evidence**2 / (1 + evidence**2)
-    seen = errors + (1 - HELD_OUT_ERRORS) * (1 - weight) * changed
+    least = np.clip(FEW_RUNS / errors.shape[1], HELD_OUT_ERRORS, 1)
+    seen = errors + (1 - least) * (1 - weight) * changed
     return pooled + weight * gap, seen, weight * gap[:, None]
 
 

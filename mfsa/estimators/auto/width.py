@@ -11,8 +11,7 @@ from mfsa.estimators.intervals import normal_quantile
 # A residual's mean square is at least this many times the sum of the folds' squared differences.
 LEAST_RESIDUAL = 0.5
 # Added to the degrees of freedom of Student's t, as the errors seen are only part of the whole.
-# The other parts rest on the same runs, so they add at most one degree for so many of them.
-OTHER_FREEDOM, ROWS_PER_DEGREE = 20, 8
+OTHER_FREEDOM = 20
 # The allowance for long tails grows up to this log of the kurtosis over 3.
 MAX_TAILS = 2.0
 # It is halved for a variance with this many degrees of freedom.
@@ -89,9 +88,8 @@ def reach(
     normal = np.hstack([spread * np.sqrt(allowances.spread / folds), errors.others])
     sampled = np.hstack([errors.seen, errors.foreseen * np.sqrt(allowances.foreseen)])
     freedom = _freedom(errors.seen)
-    other = min(OTHER_FREEDOM, errors.seen.shape[1] / ROWS_PER_DEGREE)
     half = np.hypot(
-        stdtrit(freedom + other, (1 + confidence) / 2) * np.linalg.norm(sampled, axis=1),
+        stdtrit(freedom + OTHER_FREEDOM, (1 + confidence) / 2) * np.linalg.norm(sampled, axis=1),
         normal_quantile(confidence) * np.linalg.norm(normal, axis=1),
     )
     tails = allowances.tails * np.clip(np.log(kurtosis / 3), 0, MAX_TAILS)
