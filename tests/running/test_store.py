@@ -23,6 +23,8 @@ from tests.running.models import INPUTS, Counted, Logged, assert_same, coarse, f
 VERSION_1 = Path(__file__).with_name("version-1.sqlite")
 # Written by release 0.1.0, with study(rough, method="auto", budget=200). It guards the points.
 VERSION_1_AUTO = Path(__file__).with_name("version-1-auto.sqlite")
+# Written with study(method="auto", budget=1100), when a stream was one design however long.
+VERSION_1_LONG = Path(__file__).with_name("version-1-long.sqlite")
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 
 
@@ -247,6 +249,17 @@ def test_the_default_method_reuses_the_scattered_runs_of_the_first_release(store
     )
     assert sum(model.sizes) <= 200 / 3 + 1
     assert len(before.merge(mfsa.read_store(store).drop_duplicates())) == len(before) == 200
+
+
+def test_a_store_of_one_long_design_opens_whole_and_its_opening_is_reused(store):
+    shutil.copy(VERSION_1_LONG, store)
+    before, model = mfsa.read_store(store), Counted()
+    resumed = study(model, method="auto", budget=1100, store=store)
+    np.testing.assert_allclose(
+        resumed.to_frame(), study(method="auto", budget=1100).to_frame(), atol=1e-5
+    )
+    assert sum(model.sizes) == 1100 - 1024 + 1
+    assert len(before.merge(mfsa.read_store(store).drop_duplicates())) == len(before) == 1100
 
 
 def test_focused_runs_are_stored_too(store):
