@@ -1,30 +1,19 @@
-"""Correcting the surrogates' exact answers with the runs.
-
-There are two corrections. The *held-out* one is unbiased, but feels every quirk of a fold's
-surrogate. The *pooled* one uses the mean of the surrogates, which is steadier but has seen every
-run. The estimate leaves the pooled one as far as the runs show it to be biased.
-"""
+"""Correcting the surrogates' exact answers with the runs, and the interval that follows."""
 
 import numpy as np
 
 from mfsa.arrays import Array
+from mfsa.estimators.auto.blend import blended
 from mfsa.estimators.auto.folds import disagreement
 from mfsa.estimators.auto.held_out import HeldOut, RowTerms
-from mfsa.estimators.auto.width import FOR_INDICES, FOR_MEANS, Errors, foresee, reach
+from mfsa.estimators.auto.width import FOR_INDICES, FOR_MEANS, Errors, foresee, index_stretch, reach
 from mfsa.estimators.intervals import Estimate, normal_quantile
 from mfsa.estimators.quantities import Indices
 from mfsa.surrogates.chaos.basis import Expansion
 from mfsa.surrogates.chaos.points import Points
 
-# The estimate is midway when the two corrections differ by this many standard errors.
-EVIDENCE = 2.0
-# Pooled residuals are too small, so the errors lie at least this far towards the held-out ones.
-# With few runs they lie further, and with FEW_RUNS all the way.
-HELD_OUT_ERRORS, FEW_RUNS = 0.2, 24
-# As a share of the residual's variance: a gap so small is no evidence, as for an idle input.
+# Of the residual's variance. An idle input's gap between the corrections is tiny, but very sure.
 LEAST_GAP = 0.01
-# A fit drops or shrinks the terms of an index this small, so it may be higher by this much more.
-WEAK_INDEX, WEAK_RISE = 0.008, 1.7
 # In standard deviations: what values too rare for an input's grid may add to a mean.
 CUT_OFF = 1e-9
 
@@ -39,11 +28,12 @@ def corrected_mean(runs: HeldOut, confidence: float) -> Estimate:
     means, errors = runs.average(terms)
     change, changed = _pooling(runs, terms, errors)
     held_out = exact.mean(axis=1) + means
-    value, seen, step = _blended(held_out, errors, held_out + change, changed, 1, 1e-20)
-    others = np.hstack([step, _large(runs.unseen(terms)), [[CUT_OFF]]])
-    doubts = Errors(seen, *foresee(runs, terms), exact, others)
+    blend = blended(held_out, errors, held_out + change, changed)
+    others = np.hstack([blend.step, _large(runs.unseen(terms)), [[CUT_OFF]]])
+    doubts = Errors(blend.errors, *foresee(runs, terms), exact, others)
     (fall, rise), deviations = reach(doubts, FOR_MEANS, runs.kurtosis, confidence)
-    return Estimate(value, np.column_stack([value - fall, value + rise]), deviations)
+    interval = np.column_stack([blend.value - fall, blend.value + rise])
+    return Estimate(blend.value, interval, deviations)
 
 
 def corrected_indices(
@@ -72,21 +62,16 @@ def corrected_indices(
         own, whole = changes[: len(rough)], changes[len(rough)]
         return np.asarray(own - np.clip(rough, 0, 1)[:, None] * whole) / variance
 
-    value, seen, step = _blended(
-        _ratios(held_out),
-        of_ratio(errors),
-        _ratios(pooled),
-        of_ratio(changed),
-        2 * len(indices.names),
-        LEAST_GAP * abs(unexplained) + 1e-20,
-    )
-    cut_off = surrogates[0].outermost(indices.masks(surrogates[0].basis.support))
-    others = np.hstack([step, of_ratio(cut_off[:, None]), _large(of_ratio(runs.unseen(terms)))])
+    corrections = _ratios(held_out), of_ratio(errors), _ratios(pooled), of_ratio(changed)
+    blend = blended(*corrections, 2 * len(indices.names), LEAST_GAP * unexplained)
+    value = np.clip(blend.value, 0, 1)
+
+    cut_off = of_ratio(surrogates[0].outermost(indices.masks(surrogates[0].basis.support))[:, None])
+    others = np.hstack([blend.step, cut_off, _large(of_ratio(runs.unseen(terms)))])
     foreseen, outward = foresee(runs, terms)
-    doubts = Errors(seen, of_ratio(foreseen), outward, of_ratio(exact), others)
+    doubts = Errors(blend.errors, of_ratio(foreseen), outward, of_ratio(exact), others)
     ends, deviations = reach(doubts, FOR_INDICES, runs.kurtosis, confidence)
-    value = np.clip(value, 0, 1)
-    ends[1] *= 1 + WEAK_RISE * WEAK_INDEX / (WEAK_INDEX + value)
+    ends *= index_stretch(value, (1 - blend.weight) * runs.pools, len(runs.y) * max(means[-1], 0))
     quantile, split = normal_quantile(confidence), share_errors * unexplained
     # As in Fieller's interval: a variance that might be 0 leaves a ratio unbounded.
     doubt = quantile * np.linalg.norm(errors[-2]) / variance
@@ -97,25 +82,7 @@ def corrected_indices(
 
 
 def _pooling(runs: HeldOut, terms: RowTerms, errors: Array) -> tuple[Array, Array]:
-    """What pooling adds to the means of the terms, and to each column of their ``errors``."""
-    change, changed = runs.pooling(terms) if runs.pools else (0 * errors[:, 0], errors[:, :0])
-    return change, np.pad(changed, [(0, 0), (0, errors.shape[1] - changed.shape[1])])
-
-
-def _blended(
-    held_out: Array, errors: Array, pooled: Array, changed: Array, judges: int, least_gap: float
-) -> tuple[Array, Array, Array]:
-    """Weigh the corrections by the first ``judges`` estimates, which every study has.
-
-    Returns the estimates, the errors seen, and the step taken, which is itself in doubt.
-    """
-    gap = held_out - pooled
-    noise = np.sum(changed**2, axis=1) + least_gap**2
-    evidence = np.mean((gap**2 / noise)[:judges]) / EVIDENCE**2
-    weight = evidence**2 / (1 + evidence**2)
-    least = np.clip(FEW_RUNS / errors.shape[1], HELD_OUT_ERRORS, 1)
-    seen = errors + (1 - least) * (1 - weight) * changed
-    return pooled + weight * gap, seen, weight * gap[:, None]
+    return runs.pooling(terms) if runs.pools else (np.zeros(len(errors)), errors[:, :0])
 
 
 def _ratios(partial: Array) -> Array:

@@ -13,13 +13,17 @@ LEAST_RESIDUAL = 0.5
 # Added to the degrees of freedom of Student's t, as the errors seen are only part of the whole.
 OTHER_FREEDOM = 20
 # The allowance for long tails grows up to this log of the kurtosis over 3.
-MAX_TAILS = 2.0
+MAX_TAILS = 1.6
 # It is halved for a variance with this many degrees of freedom.
 HALVING_FREEDOM = 50
 # The folds disagree at a peak if the output's mean square there is this many times its variance.
-PEAK = 4.0
+PEAK = 5.0
 # Fits fall short of a peak. The interval then grows by this much towards it, and shrinks away.
 TOWARDS, AWAY = 1.6, 0.25
+# A fit drops or shrinks the terms of an index this small, so it may be higher by this much more.
+WEAK_INDEX, WEAK_RISE = 0.008, 1.7
+# Pooling cancels more than the errors show, once the residual's sum of squares passes ROUGH.
+POOLING_CREDIT, ROUGH = 0.15, 0.4
 ROUND_OFF = 1e-12
 
 
@@ -38,9 +42,9 @@ class Allowances:
     peak: float
 
 
-FOR_INDICES = Allowances(foreseen=0.2, spread=0.7, tails=0.2, peak=1)
+FOR_INDICES = Allowances(foreseen=0.2, spread=0.7, tails=0.18, peak=1)
 # A mean's terms are residuals alone, not multiplied by the output.
-FOR_MEANS = Allowances(foreseen=0.14, spread=0.6, tails=0.04, peak=0.2)
+FOR_MEANS = Allowances(foreseen=0.14, spread=0.6, tails=0.05, peak=0.2)
 
 
 @dataclass(frozen=True)
@@ -97,6 +101,13 @@ def reach(
     lean = allowances.peak * np.outer([-1, 1], _lean(errors))
     ends = half * (1 + np.where(lean > 0, TOWARDS, AWAY) * lean) + ROUND_OFF
     return ends, np.hstack([sampled, normal]).T
+
+
+def index_stretch(value: Array, pooled: float, squares: float) -> Array:
+    """Scale the reach of indices that are ``pooled`` to some degree, downwards and upwards."""
+    credit = 1 + POOLING_CREDIT * pooled * squares / (squares + ROUGH)
+    rise = 1 + WEAK_RISE * WEAK_INDEX / (WEAK_INDEX + value)
+    return np.array([np.ones_like(rise), rise]) / credit
 
 
 def _freedom(errors: Array) -> Array:
