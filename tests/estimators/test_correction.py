@@ -1,7 +1,5 @@
 """The held-out and the pooled correction, and the choice between them."""
 
-from functools import reduce
-
 import numpy as np
 import pytest
 from scipy import stats
@@ -9,18 +7,19 @@ from scipy import stats
 import mfsa
 from benchmarks.suite import development, posing
 from mfsa.estimators.auto import held_out, plan
-from mfsa.estimators.auto.folds import disagreement
 from mfsa.estimators.quantities import Indices
+from mfsa.surrogates.chaos.points import Points
 
 JUMP = development.oblique_jump()
 
 
-@pytest.fixture(scope="module")
-def runs():
+@pytest.fixture(scope="module", params=[{}, JUMP.low], ids=["alone", "cheap"])
+def runs(request):
     caught, correct = [], plan.corrected_mean
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(plan, "corrected_mean", lambda *a: caught.append(a[0]) or correct(*a))
-        mfsa.mean(JUMP.model, JUMP.inputs, budget=300, rng=1)
+        mfsa.mean(JUMP.model, JUMP.inputs, budget=120, low=request.param, rng=1)
+    assert bool(caught[0].control) == bool(request.param)
     return caught[0]
 
 
@@ -28,26 +27,24 @@ def test_pooling_gives_the_terms_of_the_mean_surrogate(runs):
     def terms(_, points, residual):
         return points.weights * np.array([residual, residual**2])
 
-    (means, errors), (change, changed) = runs.average(terms), runs.pooling(terms)
-    residual = runs.y - np.mean([fold.surrogate(runs.points) for fold in runs.folds], axis=0)
-    rows = terms(None, runs.points, residual)
-    np.testing.assert_allclose(means + change, rows.mean(axis=1))
+    points = runs.points[: len(runs.y)]
+    each = np.array([fold.surrogate(points) for fold in runs.folds])
+    apart = np.concatenate([own[fold.rows] for own, fold in zip(each, runs.folds, strict=True)])
+    rows = terms(None, points, runs.y - each.mean(axis=0)) - terms(None, points, runs.y - apart)
+    change, errors = runs.pooling(terms)
+    np.testing.assert_allclose(change, rows.mean(axis=1))
     np.testing.assert_allclose(
-        np.linalg.norm(errors + changed, axis=1), rows.std(axis=1) / 300**0.5
+        np.linalg.norm(errors, axis=1), rows.std(axis=1) / len(points) ** 0.5
     )
 
 
-def test_the_mean_surrogate_varies_less_than_the_folds_by_their_disagreement(runs):
-    masks, surrogates = Indices(tuple(JUMP.inputs)).masks, [f.surrogate for f in runs.folds]
-    summed = reduce(lambda a, b: a.plus(1, b), surrogates)
-    pooled = summed.variances(masks(summed.basis.support)) / len(surrogates) ** 2
-    lost = np.mean([g.variances(masks(g.basis.support)) for g in surrogates], axis=0) - pooled
-    each = np.array(
-        [disagreement(runs.folds, runs.fresh[i : i + 32], masks) for i in range(0, 1024, 32)]
-    )
-    error = each.std(axis=0) / np.sqrt(len(each))
-    assert np.all(np.abs(each.mean(axis=0) - lost) <= 4 * error + 1e-12)
-    assert lost[-1] > 8 * error[-1]
+def test_the_exact_variances_of_the_mean_surrogate_match_a_large_sample(runs):
+    g, rng = runs.pooled, np.random.default_rng(1)
+    masks = Indices(tuple(JUMP.inputs)).masks(g.basis.support)
+    points = Points.at(g.basis.axes, rng.random((100_000, len(JUMP.inputs))))
+    squares = points.weights * g.parts(points, masks) ** 2
+    error = squares.std(axis=1) / np.sqrt(len(points))
+    assert np.all(np.abs(squares.mean(axis=1) - g.variances(masks)) <= 4 * error + 1e-12)
 
 
 def test_pooling_lowers_the_error_on_slanted_kinks(monkeypatch):

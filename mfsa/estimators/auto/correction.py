@@ -4,7 +4,6 @@ import numpy as np
 
 from mfsa.arrays import Array
 from mfsa.estimators.auto.blend import blended
-from mfsa.estimators.auto.folds import disagreement
 from mfsa.estimators.auto.held_out import HeldOut, RowTerms
 from mfsa.estimators.auto.width import FOR_INDICES, FOR_MEANS, Errors, foresee, index_stretch, reach
 from mfsa.estimators.intervals import Estimate, normal_quantile
@@ -46,14 +45,15 @@ def corrected_indices(
         partial = 2 * parts + np.r_[shares, 1][:, None] * residual
         return np.vstack([partial, residual]) * (points.weights * residual)
 
+    def variances(g: Expansion) -> Array:
+        return g.variances(indices.masks(g.basis.support))
+
     surrogates = [fold.surrogate for fold in runs.folds]
-    exact = np.column_stack([g.variances(indices.masks(g.basis.support)) for g in surrogates])
+    exact = np.column_stack([variances(g) for g in surrogates])
     means, errors = runs.average(terms)
     change, changed = _pooling(runs, terms, errors)
     held_out = exact.mean(axis=1) + means[:-1]
-    # A mean of surrogates varies less than they do, by just their disagreement.
-    pooled = held_out + change[:-1]
-    pooled -= disagreement(runs.folds, runs.fresh, indices.masks) if runs.pools else 0
+    pooled = variances(runs.pooled) + (means + change)[:-1] if runs.pools else held_out
     variance, rough = max((held_out[-1] + pooled[-1]) / 2, 1e-12), _ratios(held_out + pooled)
     unexplained = means[-1] / variance
 

@@ -1,11 +1,9 @@
 """Cross-fitting: a surrogate for each block of runs, made without that block."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mfsa.arrays import Array
 from mfsa.surrogates.chaos.basis import Expansion
@@ -73,14 +71,6 @@ def cross_fit(points: Points, y: Array, control: Control | None, survey: Fit) ->
 def residuals(folds: list[Fold]) -> Array:
     """The held-out residual of every run."""
     return np.concatenate([fold.residual for fold in folds])
-
-
-def disagreement(
-    folds: list[Fold], points: Points, masks: Callable[[NDArray[np.bool_]], Array]
-) -> Array:
-    """The mean variance between the folds of each part that ``masks`` picks from a support."""
-    parts = [f.surrogate.parts(points, masks(f.surrogate.basis.support)) for f in folds]
-    return np.asarray(np.var(parts, axis=0) @ points.weights) / len(points)
 
 
 def _starts(data: Data, survey: Fit) -> list[Fit]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import starmap
 
 import numpy as np
@@ -50,6 +50,20 @@ class HeldOut:
         """Whether the mean of the folds' surrogates is worth trying."""
         return len(self.y) <= MAX_POOLED_ROWS
 
+    @cached_property
+    def pooled(self) -> Expansion:
+        """The mean of the folds' surrogates."""
+        summed, *others = (fold.surrogate for fold in self.folds)
+        # Each ends in the terms of the control's surrogate, which need only be listed once.
+        shared = np.arange(-len(self.control.surrogate.basis) if self.control else 0, 0)
+        for g in others:
+            own, coefficients = np.arange(len(g.basis) - len(shared)), summed.coefficients.copy()
+            coefficients[shared] += g.coefficients[shared]
+            summed = Expansion(g.basis.subset(own), g.coefficients[own]).plus(
+                1, Expansion(summed.basis, coefficients)
+            )
+        return Expansion(summed.basis, summed.coefficients / len(self.folds))
+
     @property
     def kurtosis(self) -> float:
         """How long the output's tails are: 3 for a normal law."""
@@ -95,13 +109,10 @@ class HeldOut:
 
     def pooling(self, terms: RowTerms) -> tuple[Array, Array]:
         """How the means and the first errors change if all rows use the folds' mean surrogate."""
-        first, *others = (fold.surrogate for fold in self.folds)
-        summed = reduce(lambda total, other: total.plus(1, other), others, first)
-        pooled = Expansion(summed.basis, summed.coefficients / len(self.folds))
 
         def change(fold: Fold, rows: Rows, y: Array) -> Array:
             before = self._terms_of(terms, fold.surrogate, rows, y)
-            return self._terms_of(terms, pooled, rows, y) - before
+            return self._terms_of(terms, self.pooled, rows, y) - before
 
         def scattered(fold: Fold, rows: slice) -> Array:
             return change(fold, rows, self.y[rows]) * len(self.y) / self._runs(rows)

@@ -1,11 +1,10 @@
 """The share of the residual's variance that belongs to each index, and how unsure that is."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mfsa.arrays import Array
 from mfsa.estimators.auto.design import SHARED, Design
-from mfsa.estimators.auto.folds import Fold, disagreement, residuals
+from mfsa.estimators.auto.folds import Fold, residuals
 from mfsa.estimators.quantities import Indices
 
 COMPARED_POINTS = 512
@@ -39,7 +38,7 @@ def residual_shares(
     d, groups, residual = len(indices.names), len(indices.groups), residuals(folds)
     weights = design.points(SHARED, len(residual)).weights
     blind = min(float(np.mean(weights * residual**2)), 1)
-    guess = _guessed_shares(design, indices, folds)
+    guess = _disagreement(design, indices, folds)
 
     # A group's closed share is one less the total share of the inputs outside it.
     probed = slice(d, 2 * (d + groups))
@@ -110,14 +109,14 @@ def _second_order(guess: Array, interacting: Array, indices: Indices) -> tuple[A
     return np.clip(guess, least, both.min(axis=1)), (PAIR_ERROR * both.min(axis=1)) ** 2
 
 
-def _guessed_shares(design: Design, indices: Indices, folds: list[Fold]) -> Array:
+def _disagreement(design: Design, indices: Indices, folds: list[Fold]) -> Array:
     """Guess that the residual splits as the differences between the folds' surrogates do."""
-
-    def masks(support: NDArray[np.bool_]) -> Array:
+    points, parts = design.fresh()[:COMPARED_POINTS], []
+    for fold in folds:
+        support = fold.surrogate.basis.support
         scale = np.where(support.sum(axis=1) == 1, np.sqrt(MAIN_EFFECT_WEIGHT), 1)
-        return indices.masks(support) * scale
-
-    spread = disagreement(folds, design.fresh()[:COMPARED_POINTS], masks)
+        parts.append(fold.surrogate.parts(points, indices.masks(support) * scale))
+    spread = np.var(parts, axis=0) @ points.weights
     # Surrogates that agree exactly say nothing: then either end is as likely.
     return np.asarray(np.clip((spread[:-1] + 0.5e-40) / (spread[-1] + 1e-40), 0, 1))
 

@@ -23,6 +23,8 @@ TAPER = 4.5
 LAST_SCORE = 6.5
 DEGREE = 16
 HERMITE_DEGREE, STRAIGHT_BEYOND = 7, 5.0
+# Beyond that score a shape is a guess. Its mean square there may be wrong by this share.
+GUESS_ERROR = 0.04
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,10 +73,13 @@ class Axis:
         return np.asarray(functions @ mix)
 
     @cached_property
-    def end_masses(self) -> Array:
-        """The weight of each end node in a mean square, or 0 if it is no far tail."""
-        masses = np.diff(self.levels)[[0, -1]]
-        return np.asarray(masses * (masses < ndtr(1 - LAST_SCORE)) / (1 if self.discrete else 3))
+    def doubtful_masses(self) -> Array:
+        """Weights of nodes in a mean square: in full where a tail is cut, in part where guessed."""
+        masses = np.diff(self.levels)
+        guessed = (np.abs(self.scores) > STRAIGHT_BEYOND) * (not self.bounded)
+        result, ends = GUESS_ERROR * guessed * np.gradient(self.levels), masses[[0, -1]]
+        result[[0, -1]] = ends * (ends < ndtr(1 - LAST_SCORE)) / (1 if self.discrete else 3)
+        return np.asarray(result)
 
     @cached_property
     def scores(self) -> Array:

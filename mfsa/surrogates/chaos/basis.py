@@ -84,17 +84,19 @@ class Basis:
         step = max(256, values // len(self))
         return (slice(start, start + step) for start in range(0, rows, step))
 
-    def covariance(self) -> Array:
-        """The covariance of each pair of terms."""
-        result = np.ones((len(self), len(self)))
+    def covariances(self) -> tuple[NDArray[np.intp], NDArray[np.intp], Array]:
+        """List the pairs of terms that can covary, those of one support, with their covariance."""
+        kinds = np.unique(np.packbits(self.support, axis=1), axis=0, return_inverse=True)[1].ravel()
+        left, right = np.nonzero((kinds[:, None] == kinds) & self.support.any(axis=1))
+        result = np.ones(len(left))
         for axis, shapes, own in zip(self.axes, self.shapes, self.terms.T, strict=True):
-            result *= (shapes.T @ axis.weighted(shapes))[own][:, own]
-        return np.asarray(result * self.support.any(axis=1))
+            result *= (shapes.T @ axis.weighted(shapes))[own[left], own[right]]
+        return left, right, result
 
 
 @dataclass(frozen=True, eq=False)
 class Expansion:
-    """A sum of terms. A *mask*, one flag for each term, picks out a part of it."""
+    """A sum of terms. A *mask*, one flag for each term, picks out a part of it by support."""
 
     basis: Basis
     coefficients: Array
@@ -119,12 +121,13 @@ class Expansion:
 
     def variances(self, masks: Array) -> Array:
         """The exact variance of each part."""
-        weights = masks * self.coefficients
-        return np.asarray(np.sum(weights @ self.basis.covariance() * weights, axis=1))
+        left, right, covariance = self.basis.covariances()
+        products = self.coefficients[left] * self.coefficients[right] * covariance
+        return np.asarray(masks @ np.bincount(left, products, len(self.basis)))
 
     def outermost(self, masks: Array) -> Array:
-        """Roughly each part's variance in the inputs' end cells, where far tails are cut off."""
+        """Roughly how much of each part's variance is in doubt, far out in the inputs' tails."""
         basis, shares = self.basis, np.zeros(len(self.basis))
         for axis, shapes, own in zip(basis.axes, basis.shapes, basis.terms.T, strict=True):
-            shares += (own > 0) * (axis.end_masses @ shapes[[0, -1]] ** 2)[own]
+            shares += (own > 0) * (axis.doubtful_masses @ shapes**2)[own]
         return np.asarray(masks @ (shares * self.coefficients**2))
