@@ -1,6 +1,6 @@
 """Error per model run: the default estimator beside its peers, on problems with known answers.
 
-The whole takes about four hours of one core. Arguments select rows to measure again, and the
+The whole takes about six hours of one core. Arguments select rows to measure again, and the
 others are kept: ``python -m benchmarks.accuracy --problem eddy --method auto``.
 """
 

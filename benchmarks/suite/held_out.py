@@ -1,7 +1,7 @@
 """Problems that the default estimator first met after its design was fixed.
 
-Tune nothing on them. The corner peak and the dose each exposed a fault that has been repaired,
-so those two are no longer blind.
+Tune nothing on them. The corner peak, Hartmann's function, the weakest link and the dose each
+exposed a fault that has been repaired, so those four are no longer blind.
 """
 
 from collections.abc import Sequence

@@ -13,6 +13,8 @@ from mfsa.arrays import Array
 
 # The estimate is midway when the two differ by this many standard errors.
 EVIDENCE = 2.0
+# A squared gap beyond this many times its variance is taken for bias.
+CHANCE = 2.0
 # Pooled residuals are too small, so the errors lie at least this far towards the held-out ones.
 # With few runs they lie further, and with FEW_RUNS all the way.
 HELD_OUT_ERRORS, FEW_RUNS = 0.2, 24
@@ -20,11 +22,15 @@ HELD_OUT_ERRORS, FEW_RUNS = 0.2, 24
 
 @dataclass(frozen=True)
 class Blend:
-    """Estimates that lie a ``step`` from the pooled ones, a share ``weight`` of the whole gap."""
+    """Estimates that lie a ``step`` from the pooled ones, a share ``weight`` of the whole gap.
+
+    The weight is shared, so an estimate may keep a ``bias`` that its own gap clearly shows.
+    """
 
     value: Array
     errors: Array
     step: Array
+    bias: Array
     weight: float
 
 
@@ -47,4 +53,5 @@ def blended(
     weight = evidence**2 / (1 + evidence**2)
     least, errors = np.clip(FEW_RUNS / errors.shape[1], HELD_OUT_ERRORS, 1), errors.copy()
     errors[:, : changed.shape[1]] += (1 - least) * (1 - weight) * changed
-    return Blend(pooled + weight * gap, errors, weight * gap[:, None], weight)
+    bias = (1 - weight) * np.sign(gap) * np.sqrt(np.maximum(gap**2 - CHANCE * noise, 0))
+    return Blend(pooled + weight * gap, errors, weight * gap[:, None], bias[:, None], weight)

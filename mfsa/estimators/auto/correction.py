@@ -67,7 +67,7 @@ def corrected_indices(
     value = np.clip(blend.value, 0, 1)
 
     cut_off = of_ratio(surrogates[0].outermost(indices.masks(surrogates[0].basis.support))[:, None])
-    others = np.hstack([blend.step, cut_off, _large(of_ratio(runs.unseen(terms)))])
+    others = np.hstack([blend.step, blend.bias, cut_off, _large(of_ratio(runs.unseen(terms)))])
     foreseen, outward = foresee(runs, terms)
     doubts = Errors(blend.errors, of_ratio(foreseen), outward, of_ratio(exact), others)
     ends, deviations = reach(doubts, FOR_INDICES, runs.kurtosis, confidence)
